@@ -9,7 +9,7 @@ evaluation: {every: 1000, val_episodes: 500}
 hardware: {threads: 1}
 variants:
   maml: {steps: 15000, learner: {inner_lr: 0.4}}
-  fomaml: {steps: 14000, learner: {type: fomaml, inner_lr: 0.4, inner_steps: 3}}
+  fomaml: {steps: 10000, optimizer.weight_decay: 0, learner: {type: fomaml, inner_lr: 0.8, inner_steps: 4}}
   anil: {steps: 6000, learner: {type: anil, inner_steps: 1}}
   meta_sgd: {steps: 13000, learner: {type: meta_sgd}}
   maml_plus_plus:
@@ -30,4 +30,4 @@ variants:
       difficulty: {type: ways, counts: [20, 5]}
       pacing: {type: stages, final_share: 0.3}
   proto_maml: {steps: 1500, learner: {type: proto_maml}}
-  supervised: {steps: 2500, learner: {type: supervised}}
+  supervised: {steps: 6000, learner: {type: supervised}}

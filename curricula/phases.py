@@ -46,3 +46,13 @@ def phases(scheduler: Scheduler) -> Iterator[Phase]:
         ]
         yield Phase(start, start + length, mix, [(spec, length * share) for spec, share in chances if share])
         start += length
+
+
+def objectives_in_use(scheduler: Scheduler) -> list[str]:
+    """The target and all that get some weight at some step, in the catalog's order. A model needs no others."""
+    offered = scheduler.catalog.objectives
+    used = set(offered[-1:])
+    for phase in phases(scheduler) if len(offered) > 1 else ():
+        for name, levels in scheduler.levels.items():
+            used.update(*(level.objectives for level in levels if level.name in phase.mix[name]))
+    return [objective for objective in offered if objective in used]

@@ -1,7 +1,6 @@
 """Merges the axes of a curriculum into one episode spec a step."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from itertools import accumulate, product
 from math import isclose, prod
 
 import numpy as np
+from pydantic import Field
 
 from curricula.component import Settings
 from curricula.difficulty import Difficulty, checked_levels
@@ -26,6 +26,8 @@ class Axis(Settings):
     pacing: Pacing = Stages()
     joint: bool = False
     """Use all levels at each step, weighting their losses, instead of drawing one."""
+    loss_weight: float = Field(1.0, gt=0)
+    """What the weights of its levels' objectives add up to."""
 
 
 class Scheduler:
@@ -50,7 +52,7 @@ class Scheduler:
                 if isinstance(axis.pacing, AdaptivePacing):
                     self.state[name] = axis.pacing.start(len(self.levels[name]))
                 if axis.joint:
-                    _check_joint(axis, self.levels[name])
+                    _check_joint(self.levels[name])
             self.weights(name, 0)
         _check_conflicts(self.levels)
         self._drawn = [name for name, axis in self.axes.items() if not axis.joint]
@@ -70,16 +72,22 @@ class Scheduler:
         objectives = dict(spec.objectives)
         for name in (name for name, axis in self.axes.items() if axis.joint):
             for level, weight in zip(self.levels[name], self.weights(name, step), strict=True):
-                for objective in level.objectives:
-                    objectives[objective] = objectives.get(objective, 0.0) + weight
+                _add_objectives(objectives, level, weight * self.axes[name].loss_weight)
         return spec if objectives == spec.objectives else replace(spec, objectives=objectives)
 
-    def observe(self, spec: EpisodeSpec, loss: float) -> None:
-        """Report a step's loss to the adaptive pacings."""
+    def observe(self, spec: EpisodeSpec, loss: float, by_objective: Mapping[str, float] | None = None) -> None:
+        """Report a step's loss to the adaptive pacings. A joint axis needs each objective's unweighted loss."""
         for name, axis in self.axes.items():
-            if isinstance(axis.pacing, AdaptivePacing):
-                level = [level.name for level in self.levels[name]].index(spec.levels[name])
-                self.state[name] = axis.pacing.observe(self.state[name], level, loss)
+            if not isinstance(axis.pacing, AdaptivePacing):
+                continue
+            if axis.joint and not by_objective:
+                raise StepladderError(f"curriculum.{name}: this learner gives no loss for each objective to pace by.")
+            for number, level in enumerate(self.levels[name]):
+                if spec.levels.get(name) == level.name:
+                    self.state[name] = axis.pacing.observe(self.state[name], number, loss)
+                elif axis.joint and by_objective and by_objective.keys() >= set(level.objectives):
+                    own = sum(by_objective[objective] for objective in level.objectives)
+                    self.state[name] = axis.pacing.observe(self.state[name], number, own)
 
     def weights(self, name: str, step: int) -> Sequence[float]:
         """The distribution over one axis's levels at a step."""
@@ -137,7 +145,9 @@ class Scheduler:
         drawn = {name: self.levels[name][index] for name, index in zip(self._drawn, choice, strict=True)}
         levels = drawn.values()
         task_sets = [frozenset(level.tasks) for level in levels if level.tasks is not None]
-        objectives = Counter(objective for level in levels for objective in level.objectives)
+        objectives: dict[str, float] = {}
+        for name, level in drawn.items():
+            _add_objectives(objectives, level, self.axes[name].loss_weight)
         any_joint = len(self._drawn) < len(self.axes)
         return EpisodeSpec(
             settings={
@@ -150,7 +160,7 @@ class Scheduler:
             },
             tasks=frozenset.intersection(*task_sets) if task_sets else None,
             grouping=next((level.grouping for level in levels if level.grouping), None),
-            objectives=dict(objectives) if objectives or any_joint else self.target.objectives,
+            objectives=objectives if objectives or any_joint else self.target.objectives,
             levels={name: level.name for name, level in drawn.items()},
         )
 
@@ -163,9 +173,12 @@ def _blame(axis: str) -> Iterator[None]:
         raise StepladderError(f"curriculum.{axis}: {error}") from None
 
 
-def _check_joint(axis: Axis, levels: Sequence[Level]) -> None:
-    if isinstance(axis.pacing, AdaptivePacing):
-        raise StepladderError("A joint axis needs a fixed pacing.")
+def _add_objectives(weights: dict[str, float], level: Level, weight: float) -> None:
+    for objective in level.objectives if weight else ():
+        weights[objective] = weights.get(objective, 0.0) + weight
+
+
+def _check_joint(levels: Sequence[Level]) -> None:
     for level in levels:
         if not level.objectives or level != Level(level.name, objectives=level.objectives):
             raise StepladderError(

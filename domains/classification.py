@@ -1,7 +1,8 @@
 """Few-shot classification, whatever the inputs are."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,18 @@ from torch import Tensor, nn
 
 from curricula import Catalog, Episodes, EpisodeSpec, Examples, Grouping, StepladderError
 from curricula.randomness import Indices
-from domains.domain import Domain, Draw, EpisodeSettings, Model, Split
-from domains.sampling import ClassIndex, Pool
+from domains.domain import Domain, Draw, EpisodeSettings, Split
+from domains.frozen import Vectors, centroid_accuracy
+from domains.model import Model, Predict
+from domains.sampling import ClassIndex, Picks, Pool
 
 
 class Classification(Domain):
     """Subclasses say what the classes are, and turn item numbers into tensors."""
 
     metric = "accuracy"
+    frozen: Callable[[Split], Vectors] | None = None
+    """With a pretrained backbone, each item's features before any training."""
 
     def __init__(self, episode: EpisodeSettings) -> None:
         self.episode = episode
@@ -43,9 +48,19 @@ class Classification(Domain):
         return Catalog(
             settings=self.episode.model_dump(include={"ways", "shots", "queries"}),
             tasks=index.names,
-            statistics={"size": dict(zip(index.names, index.sizes, strict=True))},
+            statistics={"size": self.class_sizes("train")},
             parents=families if all(families.values()) else {},
+            embed=self.frozen and partial(self._class_means, self.frozen),
         )
+
+    def class_sizes(self, split: Split) -> Mapping[str, int]:
+        return dict(zip(self.index(split).names, self.index(split).sizes, strict=True))
+
+    def references(self, draw: Draw) -> dict[str, Tensor]:
+        if not self.frozen:
+            return {}
+        vectors, picks = self.frozen(draw.split), self.picks(draw)
+        return {"frozen_centroid": centroid_accuracy(vectors[picks.support], vectors[picks.query])}
 
     def classes(self, split: Split) -> Sequence[str]:
         return self.index(split).names
@@ -53,8 +68,11 @@ class Classification(Domain):
     def check(self, split: Split, spec: EpisodeSpec) -> None:
         self._pool(split, spec).check(spec, split, oversample=self.episode.oversample and split == "train")
 
+    def picks(self, draw: Draw) -> Picks:
+        return self._pool(draw.split, draw.spec).pick(draw)
+
     def episodes(self, draw: Draw) -> Episodes[Tensor]:
-        picks = self._pool(draw.split, draw.spec).pick(draw)
+        picks = self.picks(draw)
         return Episodes(self._examples(draw, picks.support), self._examples(draw, picks.query), draw.spec)
 
     def describe(self, draw: Draw) -> list[dict[str, Any]]:
@@ -75,13 +93,10 @@ class Classification(Domain):
         return model.build(self.input_shape(), max(spec.settings["ways"] for spec in specs))
 
     def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
-        log_probabilities = _logits(outputs, spec).log_softmax(-1)
-        # A mask rather than a gather, whose derivatives are scatters that do not fuse.
-        correct = targets[..., None] == torch.arange(spec.settings["ways"], device=targets.device)
-        return -(log_probabilities * correct).sum(-1).mean(-1)
+        return episode_loss(outputs, targets, spec)
 
-    def score(self, predict: Callable[[Sequence[Tensor]], Tensor], episodes: Episodes[Tensor]) -> dict[str, Tensor]:
-        logits = _logits(predict(episodes.query.inputs), episodes.spec)
+    def score(self, predict: Predict, episodes: Episodes[Tensor]) -> dict[str, Tensor]:
+        logits = episode_logits(predict(episodes.query.inputs), episodes.spec)
         # An adaptation that diverged is wrong, and not a guess at the first class.
         correct = (logits.argmax(-1) == episodes.query.targets) & ~logits.isnan().any(-1)
         return {"accuracy": correct.double().mean(-1)}
@@ -89,6 +104,9 @@ class Classification(Domain):
     def global_classes(self, draw: Draw, items: Indices) -> Indices:
         """Numbers below `class_count()` for items [tasks, ways, count]."""
         return self.index(draw.split).class_of_item[items]
+
+    def _class_means(self, frozen: Callable[[Split], Vectors]) -> Vectors:
+        return np.stack([frozen("train")[items].mean(0) for items in self.index("train").items_of_class])
 
     def _examples(self, draw: Draw, items: Indices) -> Examples[Tensor]:
         targets = np.empty_like(items)
@@ -104,7 +122,14 @@ class Classification(Domain):
         return self._pools[key]
 
 
-def _logits(outputs: Tensor, spec: EpisodeSpec) -> Tensor:
+def episode_loss(outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+    log_probabilities = episode_logits(outputs, spec).log_softmax(-1)
+    # A mask rather than a gather, whose derivatives are scatters that do not fuse.
+    correct = targets[..., None] == torch.arange(spec.settings["ways"], device=targets.device)
+    return -(log_probabilities * correct).sum(-1).mean(-1)
+
+
+def episode_logits(outputs: Tensor, spec: EpisodeSpec) -> Tensor:
     """An episode with fewer ways than the head has outputs uses the first ones."""
     ways, width = spec.settings["ways"], outputs.shape[-1]
     if width < ways:

@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from curricula import EpisodeSpec, Grouping, Infeasible
 from curricula.randomness import Indices, distinct
 from domains.domain import Draw
+from domains.ragged import Ragged
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class ClassIndex:
     names: Sequence[str]
     """Full paths: `parent/class`, or just `class`."""
     sizes: Sequence[int]
+    for_queries: NDArray[np.bool_] | None = None
+    """If each item may serve one side of an episode only: whether that is the query side."""
 
     @cached_property
     def class_of_item(self) -> Indices:
@@ -26,26 +30,13 @@ class ClassIndex:
 
     @cached_property
     def items_of_class(self) -> list[Indices]:
-        return np.split(np.arange(sum(self.sizes)), np.cumsum(self.sizes)[:-1])
+        return np.split(np.arange(sum(self.sizes)), np.cumsum(self.sizes)[:-1])[: len(self.names)]
 
 
 class Picks(NamedTuple):
     classes: Indices  # [tasks, ways], into Pool.names
     support: Indices  # [tasks, ways, shots]
     query: Indices  # [tasks, ways, queries]
-
-
-class _Ragged:
-    """Lists of unequal length, indexed like an array."""
-
-    def __init__(self, lists: Sequence[Sequence[int] | Indices]) -> None:
-        self.sizes = np.array([len(values) for values in lists], dtype=np.int64)
-        self._starts = np.cumsum(self.sizes) - self.sizes
-        self._values: Indices = np.concatenate([np.empty(0, np.int64), *lists])
-
-    def take(self, lists: Indices, positions: Indices) -> Indices:
-        taken: Indices = self._values[self._starts[lists] + positions]
-        return taken
 
 
 class Pool:
@@ -71,8 +62,11 @@ class Pool:
         self.names = list(items)
         numbers = {name: number for number, name in enumerate(self.names)}
         self._across = grouping is not None and grouping.mode == "across"
-        self._groups = _Ragged([[numbers[name] for name in group] for group in groups.values()])
-        self._items = _Ragged(list(items.values()))
+        self._groups = Ragged([[numbers[name] for name in group] for group in groups.values()])
+        self._items = Ragged(list(items.values()))
+        self._sides: list[Ragged] = []
+        if (marks := index.for_queries) is not None:
+            self._sides = [Ragged([own[marks[own] == side] for own in items.values()]) for side in (False, True)]
 
     def check(self, spec: EpisodeSpec, split: str, oversample: bool) -> None:
         ways, shots, queries = _sizes(spec)
@@ -80,6 +74,12 @@ class Pool:
         if most < ways:
             what = "groups" if self._across else "classes in one group" if len(self._groups.sizes) > 1 else "classes"
             raise Infeasible(f"{ways} ways need {ways} {what}, but the {split} split offers {most}.")
+        for side, count in zip(self._sides, (shots, queries), strict=False):
+            if side.sizes.min() < count and not oversample:
+                raise Infeasible(
+                    f"The groups of class {self.names[side.sizes.argmin()]!r} of the {split} split leave "
+                    f"{side.sizes.min()} items for a side that needs {count}."
+                )
         smallest = int(self._items.sizes.argmin())
         if (count := self._items.sizes[smallest]) < (2 if oversample else shots + queries):
             hint = " episode.oversample=true would repeat items." if split == "train" and count > 1 else ""
@@ -91,6 +91,9 @@ class Pool:
     def pick(self, draw: Draw) -> Picks:
         ways, shots, queries = _sizes(draw.spec)
         classes = self._pick_classes(draw, ways)
+        if self._sides:
+            draws = np.split(draw.uniforms("items", ways, shots + queries), [shots], axis=-1)
+            return Picks(classes, *(_from_side(*pair, classes) for pair in zip(self._sides, draws, strict=True)))
         sizes = self._items.sizes[classes]
         positions = distinct(draw.uniforms("items", ways, shots + queries), sizes)
         if sizes.min() < shots + queries:
@@ -111,6 +114,13 @@ class Pool:
 
 def _sizes(spec: EpisodeSpec) -> tuple[int, int, int]:
     return spec.settings["ways"], spec.settings["shots"], spec.settings["queries"]
+
+
+def _from_side(side: Ragged, draws: NDArray[np.float64], classes: Indices) -> Indices:
+    """Distinct items, and the same again where a class has too few."""
+    sizes = side.sizes[classes]
+    positions = np.take_along_axis(distinct(draws, sizes), np.arange(draws.shape[-1]) % sizes[..., None], axis=-1)
+    return side.take(classes[..., None], positions)
 
 
 def _cycled(sizes: Indices, shots: int, queries: int) -> Indices:

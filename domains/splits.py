@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import combinations
 
 from curricula import StepladderError
-from curricula.randomness import key
+from curricula.randomness import key, uniform
 from domains.domain import Split
 
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -29,3 +29,21 @@ def check_disjoint(splits: Mapping[Split, Collection[str]], what: str) -> None:
                 f"The {what} {min(shared)!r} is in both the {first} and the {second} split "
                 f"({len(shared)} in all), which would leak. Keep each in one split."
             )
+
+
+def split_named(word: str, place: str) -> Split:
+    """The split that a table's cell names."""
+    name = {"validation": "val", "valid": "val", "dev": "val"}.get(word.lower(), word.lower())
+    for split in SPLITS:
+        if name == split:
+            return split
+    raise StepladderError(f"{place}: the split is {word!r}. Write train, val or test.")
+
+
+def split_by_content(content: str, shares: Mapping[Split, float], seed: int) -> Split:
+    """Each held-out split gets about its share of all contents, so equal ones always fall together."""
+    draw = uniform(seed, f"split/{content}")
+    for split, share in shares.items():
+        if (draw := draw - share) < 0:
+            return split
+    return "train"

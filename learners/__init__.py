@@ -1,9 +1,10 @@
 """How to learn from an episode: the inner loop, the MAML family and the fast layers beneath them."""
 
+from learners.direct import Direct
 from learners.engine import Engine
 from learners.learn2learn_backend import Learn2Learn
 from learners.learner import Learner, Lesson, Outcome
-from learners.maml import Anil, FirstOrderMaml, Maml, MetaSgd
+from learners.maml import Anil, FirstOrderMaml, Maml, MetaSgd, Multitask
 from learners.maml_plus_plus import MamlPlusPlus
 from learners.network import Adapted, Network
 from learners.prototypes import ProtoMaml, ProtoNet, Supervised
@@ -12,6 +13,7 @@ from learners.reptile import Reptile
 __all__ = [
     "Adapted",
     "Anil",
+    "Direct",
     "Engine",
     "FirstOrderMaml",
     "Learn2Learn",
@@ -20,6 +22,7 @@ __all__ = [
     "Maml",
     "MamlPlusPlus",
     "MetaSgd",
+    "Multitask",
     "Network",
     "Outcome",
     "ProtoMaml",

@@ -17,7 +17,7 @@ _RESHAPES = {"view", "reshape", "flatten", "contiguous", "squeeze", "unsqueeze"}
 _ROW_WISE = {
     *_RESHAPES,
     *("relu", "relu_", "relu6", "leaky_relu", "elu", "gelu", "silu", "tanh", "sigmoid", "hardtanh", "softplus"),
-    *("add", "add_", "sub", "mul", "div", "__rsub__", "mean", "sum", "amax", "pad"),
+    *("add", "add_", "sub", "mul", "div", "__rsub__", "square", "rsqrt", "mean", "sum", "amax", "pad"),
     *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"),
 }
 _SHAPE_QUERIES = {"size", "dim", "__get__", "__len__"}

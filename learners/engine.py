@@ -1,6 +1,8 @@
 """Runs a learner on a model: splits a step's tasks into chunks, and compiles the shapes it is told to."""
 
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from operator import itemgetter
@@ -22,11 +24,13 @@ class Engine(nn.Module):
     def __init__(self, learner: Learner, network: Network, criterion: Loss, classes: int = 1) -> None:
         super().__init__()
         keep_freed_memory()
+        if network.norms and network.norm not in learner.norms:
+            raise StepladderError(f"model.norm: {learner.type_name} needs {' or '.join(learner.norms)}.")
         self.method, self.network, self.criterion = learner, network, criterion
         self.model, self.learner = network.model, learner.setup(network, classes)
         in_model = set(map(id, network.parameters.values()))
         self._own = {name: value for name, value in self.learner.named_parameters() if id(value) not in in_model}
-        learning = matching(network.trainable, learner.learn, "learn")
+        learning = matching(network.learnable, learner.learn, "learn") if network.learnable else []
         for name, parameter in network.parameters.items():
             parameter.requires_grad_(name in learning)
         self._tensors = [*network.parameters.values(), *self._own.values()]
@@ -35,6 +39,8 @@ class Engine(nn.Module):
         """The shapes to compile, as `cost.shape_name` gives them."""
         self.tasks_per_pass: Mapping[str, int] = {}
         """By shape, where that has been decided already."""
+        self.by_objective: dict[str, float] = {}
+        """Each objective's unweighted loss in the latest `backward`, where the learner gives those."""
         self._compiled: dict[Hashable, Flat] = {}
 
     def backward(self, episodes: Episodes[Tensor], progress: float = 0.0, shares: Tensor | None = None) -> Tensor:
@@ -50,6 +56,7 @@ class Engine(nn.Module):
         accumulate = self._accumulate_compiled if shape in self.compiled_shapes else self._accumulate
         for parameter in self.meta_parameters:
             parameter.grad = None
+        self.by_objective = {}
         chunks = self._chunks(episodes, training=True, size=self.tasks_per_pass.get(shape))
         return torch.cat([accumulate(learner, chunk, scalars, shares[part]) for part, chunk in chunks])
 
@@ -62,14 +69,25 @@ class Engine(nn.Module):
             [learner.train(self._lesson(self._tensors, chunk, scalars)).loss.detach() for _, chunk in chunks]
         )
 
-    def adapt(self, episodes: Episodes[Tensor]) -> Iterator[tuple[Predict, Episodes[Tensor]]]:
+    def adapt(
+        self, episodes: Episodes[Tensor], judge: Callable[[Episodes[Tensor], Predict], float | None] = lambda *_: None
+    ) -> Iterator[tuple[Predict, Episodes[Tensor]]]:
         """For evaluation: each chunk of the episodes, with the model fitted to its support sets."""
         self.network.train(False)
         tensors, scalars = [tensor.detach() for tensor in self._tensors], self._scalars(episodes, 1.0, training=False)
         for _, chunk in self._chunks(episodes, training=False):
+            lesson = replace(self._lesson(tensors, chunk, scalars), judge=partial(judge, chunk))
             with torch.enable_grad():
-                predict = self.method.adapt(self._lesson(tensors, chunk, scalars))
+                predict = self.method.adapt(lesson)
             yield predict, chunk
+
+    def independent(self, method: Learner | None = None) -> "Engine":
+        """The same weights, perhaps under another learner, with no query able to affect another."""
+        twin = copy(self)
+        twin.method, twin.network = method or self.method, copy(self.network)
+        if twin.network.norm == "transductive":
+            twin.network.norm = "support"
+        return twin
 
     def _accumulate(self, learner: Learner, chunk: Episodes[Tensor], scalars: Tensor, shares: Tensor) -> Tensor:
         outcome = learner.train(self._lesson(self._tensors, chunk, scalars))
@@ -82,6 +100,8 @@ class Engine(nn.Module):
             raise StepladderError(
                 f"The model has no second derivative: {error}. Replace that layer, or use learner.type=fomaml."
             ) from None
+        for name, losses in (outcome.by_objective or {}).items():
+            self.by_objective[name] = self.by_objective.get(name, 0.0) + float(losses @ shares)
         return outcome.loss.detach()
 
     def _accumulate_compiled(
@@ -137,7 +157,7 @@ class Engine(nn.Module):
 
     def _scalars(self, episodes: Episodes[Tensor], progress: float, training: bool = True) -> Tensor:
         rate = (self.method.inner_rate(training) or 0.0) * episodes.spec.scale("inner_lr")
-        return self._tensors[0].new_tensor([rate, progress])
+        return (self._tensors[0] if self._tensors else torch.empty(0)).new_tensor([rate, progress])
 
     def _chunks(
         self, episodes: Episodes[Tensor], training: bool, size: int | None = None

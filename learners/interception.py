@@ -14,8 +14,9 @@ from learners.factored import Weight, dense
 from learners.layers import Moments
 from learners.patches import Geometry
 
-# Where batch norm gets the statistics for a query: from the support set, from the queries, or as stored.
-Norm = Literal["support", "transductive", "frozen"]
+# Where batch norm gets the statistics for a query: from the support set, from the queries, as stored, or, with no
+# episodes, from PyTorch's running averages.
+Norm = Literal["support", "transductive", "frozen", "running"]
 
 
 class TaskLayers(TorchFunctionMode):

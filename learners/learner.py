@@ -1,8 +1,8 @@
 """The interface of a learner: a pure function from parameters and episodes to an objective."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Annotated, ClassVar, NamedTuple, Self
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from curricula import Component, Episodes, EpisodeSpec, Examples, StepladderError
 from curricula.errors import suggest
 from learners.factored import Weights
+from learners.interception import Norm
 from learners.network import Network
 
 # From outputs and targets [tasks, rows, ...] to each task's loss [tasks].
@@ -41,6 +42,8 @@ class Lesson:
     """The learner's `inner_rate`, times the level's factor."""
     progress: Tensor
     """The share of training that is done."""
+    judge: Callable[[Predict], float | None] = lambda fitted: None
+    """In evaluation, a fitted model's score on the task's development data, if it has any."""
 
     def loss(self, outputs: Tensor, examples: Examples[Tensor]) -> Tensor:
         return self.criterion(outputs, examples.targets, self.episodes.spec)
@@ -48,6 +51,14 @@ class Lesson:
     def loss_at(self, weights: Weights, examples: Examples[Tensor]) -> Tensor:
         """With the examples' own batch statistics."""
         return self.loss(self.network(weights, examples.inputs).outputs, examples)
+
+    def losses_apart(self, outputs: Tensor, examples: Examples[Tensor]) -> dict[str, Tensor]:
+        """Each objective's unweighted loss."""
+        spec = self.episodes.spec
+        return {
+            name: self.criterion(outputs.detach(), examples.targets, replace(spec, objectives={name: 1.0}))
+            for name in spec.objectives
+        }
 
     def query_loss(self, predict: Predict) -> Tensor:
         return self.loss(predict(self.episodes.query.inputs), self.episodes.query)
@@ -58,6 +69,8 @@ class Outcome(NamedTuple):
     """[tasks]. Its gradient is the meta-gradient."""
     loss: Tensor
     """[tasks]. What logs and adaptive curricula see."""
+    by_objective: Mapping[str, Tensor] | None = None
+    """The same for each objective, unweighted."""
 
 
 class Learner(Component):
@@ -68,6 +81,10 @@ class Learner(Component):
     """Whether it is written for several tasks at once, through the lesson's weights alone."""
     any_ways: ClassVar[bool] = False
     """Whether it builds its head from the support set, so that any number of classes works."""
+    episodic: ClassVar[bool] = True
+    """Whether it learns from support sets."""
+    norms: ClassVar[tuple[Norm, ...]] = ("support", "transductive", "frozen")
+    """The kinds of batch norm that it can run."""
 
     learn: Patterns = ("*",)
     """Patterns for the model's parameters that meta-learn, such as `head.*`."""
@@ -89,8 +106,10 @@ class Learner(Component):
         return None
 
     def train(self, lesson: Lesson) -> Outcome:
-        loss = lesson.query_loss(self.adapt(lesson, training=True))
-        return Outcome(loss, loss)
+        query = lesson.episodes.query
+        outputs = self.adapt(lesson, training=True)(query.inputs)
+        loss = lesson.loss(outputs, query)
+        return Outcome(loss, loss, lesson.losses_apart(outputs, query))
 
     @abstractmethod
     def adapt(self, lesson: Lesson, training: bool = False) -> Predict:

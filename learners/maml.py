@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import ClassVar, Literal
 
 import torch
@@ -12,8 +12,9 @@ from torch import Tensor, nn
 
 from learners import layers
 from learners.factored import Factored, Weights, dense, pays_to_factor
+from learners.fine_tuning import FineTuning
 from learners.inner_loop import InnerLoop, StepLoss
-from learners.learner import Learner, Lesson, Patterns, Predict, matching
+from learners.learner import Learner, Lesson, Outcome, Patterns, Predict, matching
 from learners.network import Adapted, Network
 
 
@@ -35,6 +36,8 @@ class Maml(Learner, name="maml"):
     """Inner steps in validation and testing, if not `inner_steps`."""
     test_inner_lr: float | None = Field(None, gt=0)
     """The inner rate in validation and testing, if not `inner_lr`."""
+    fine_tuning: FineTuning | None = None
+    """In validation and testing, take the steps on batches of a large support set."""
 
     def setup(self, network: Network, classes: int) -> nn.Module:
         self.adapting(network)
@@ -54,6 +57,11 @@ class Maml(Learner, name="maml"):
 
     def adapt(self, lesson: Lesson, training: bool = False) -> Predict:
         start = self.start(lesson)
+        if self.fine_tuning and not training:
+            batch = self.fine_tuning.batches(lesson.episodes.support)
+            path = self.trajectory(lesson, start, False, lambda weights, step: lesson.loss_at(weights, batch(step)))
+            fits = (self.fitted(lesson, weights, step) for step, weights in enumerate(chain([start], path), start=-1))
+            return self.fine_tuning.best(fits, lesson.judge)
         last = deque(self.trajectory(lesson, start, training), maxlen=1)
         return self.fitted(lesson, last[0] if last else start, self.steps(training) - 1)
 
@@ -78,7 +86,7 @@ class Maml(Learner, name="maml"):
     # What follows is there for variants to override.
 
     def adapting(self, network: Network) -> list[str]:
-        return matching(network.trainable, self.adapt_only, "adapt_only")
+        return matching(network.adaptable, self.adapt_only, "adapt_only")
 
     def start(self, lesson: Lesson) -> Weights:
         return lesson.weights
@@ -116,6 +124,18 @@ class FirstOrderMaml(Maml, name="fomaml"):
 
     inner_lr: float = Field(0.1, gt=0)
     first_order: Literal[True] = True
+
+
+class Multitask(Maml, name="multitask"):
+    """A baseline that trains on support and query alike, and runs its inner loop at test time only (MultiNMT)."""
+
+    first_order: Literal[True] = True
+
+    def train(self, lesson: Lesson) -> Outcome:
+        support, query, spec = lesson.episodes
+        share = spec.settings["shots"] / (spec.settings["shots"] + spec.settings["queries"])
+        loss = lesson.loss_at(lesson.weights, query).lerp(lesson.loss_at(lesson.weights, support), share)
+        return Outcome(loss, loss)
 
 
 class Anil(Maml, name="anil"):

@@ -14,7 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from curricula import StepladderError
-from learners.anatomy import examine, set_mode
+from learners.anatomy import Anatomy, examine, set_mode
 from learners.factored import Weight, Weights, dense
 from learners.interception import Norm, TaskLayers
 from learners.layers import Moments
@@ -30,17 +30,22 @@ class Pass(NamedTuple):
 class Network:
     """Runs a model on inputs [tasks, rows, ...]. Unless it is `foldable`, on one task at a time."""
 
-    def __init__(self, model: nn.Module, inputs: Sequence[Tensor], norm: Norm = "support") -> None:
-        """`inputs` [tasks, rows, ...] are any that the model accepts."""
-        self.model, self.norm = model, norm
-        self.anatomy = examine(model, [tensor[0] for tensor in inputs])
+    def __init__(self, model: nn.Module, inputs: Sequence[Tensor] | None, norm: Norm = "support") -> None:
+        """`inputs` [tasks, rows, ...] are any that the model accepts. Without them, it is not tried for folding."""
+        self.model, self.norm = model.eval(), norm
+        self.anatomy = examine(model, [tensor[0] for tensor in inputs]) if inputs else Anatomy(foldable=False)
         self.parameters = dict(model.named_parameters())
         self.trainable = [name for name, parameter in self.parameters.items() if parameter.requires_grad]
+        # A model may name parameters that belong to one loop alone.
+        self.learnable = [name for name in self.trainable if not name.startswith(getattr(model, "inner_only", ()))]
+        self.adaptable = [name for name in self.trainable if not name.startswith(getattr(model, "outer_only", ()))]
         self.norms = [module for module in model.modules() if isinstance(module, _BatchNorm)]
         self._recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
 
     def train(self, training: bool) -> None:
-        if self.model.training != training:
+        if self.norm == "running":
+            self.model.train(training)
+        elif self.model.training != training:
             set_mode(self.model, training)
 
     def __call__(self, weights: Weights, inputs: Sequence[Tensor], statistics: Sequence[Moments] | None = None) -> Pass:
@@ -116,7 +121,7 @@ class Adapted:
         for name, parameter in model.named_parameters():
             weight = dense(self.weights[name]).detach()
             parameter.data = weight[task if len(weight) > 1 else 0].clone()
-        if self.network.norm != "frozen":
+        if self.network.norms and self.network.norm != "frozen":
             with torch.no_grad(), ExitStack() as hooks:
                 store = partial(_store_statistics, iter(self._support_statistics()), task)
                 for module in model.modules():

@@ -12,14 +12,18 @@ from learners.learner import Learner, Lesson, Outcome, Predict
 from learners.maml import Maml
 from learners.network import Adapted, Network
 
+_COSINE_SCALE = 16
 
-def nearest_centroid(lesson: Lesson) -> Adapted:
+
+def nearest_centroid(lesson: Lesson, rescale: bool = False) -> Adapted:
     """The model with a head whose logits are −‖x − c‖² up to a constant, for each class's centroid c."""
     network, support = lesson.network, lesson.episodes.support
     features, statistics = network.features(lesson.weights, support.inputs)
     labels = torch.arange(lesson.episodes.spec.settings["ways"], device=features.device)
     members = (labels[:, None] == support.targets[:, None]).to(features.dtype)
     centroids = members @ features / members.sum(-1, keepdim=True)
+    if rescale:
+        centroids = functional.normalize(centroids, dim=-1) * features.norm(dim=-1).mean(-1)[:, None, None]
     head = {f"{network.head}.weight": 2 * centroids, f"{network.head}.bias": -centroids.square().sum(-1)}
     return Adapted(network, lesson.weights | head, support.inputs, statistics)
 
@@ -29,8 +33,11 @@ class ProtoNet(Learner, name="protonet"):
 
     any_ways = True
 
+    cosine: bool = False
+    """Give all centroids one length. A mean of many shots is shorter, and so nearer to everything, than one of few."""
+
     def adapt(self, lesson: Lesson, training: bool = False) -> Predict:
-        return nearest_centroid(lesson)
+        return nearest_centroid(lesson, self.cosine)
 
 
 class ProtoMaml(Maml, name="proto_maml"):
@@ -45,7 +52,7 @@ class ProtoMaml(Maml, name="proto_maml"):
 
 
 class Supervised(Learner, name="supervised"):
-    """A baseline with no meta-learning: one classifier over all training classes, on the episodes' rows."""
+    """A baseline with no meta-learning: one cosine classifier over all training classes (Chen et al., 2019)."""
 
     any_ways = True
 
@@ -58,7 +65,7 @@ class Supervised(Learner, name="supervised"):
 
     def setup(self, network: Network, classes: int) -> nn.Module:
         head = network.parameters[f"{network.head}.weight"]
-        return nn.Linear(head.shape[1], classes).to(head)
+        return nn.Linear(head.shape[1], classes, bias=False).to(head)
 
     def footprint(self, network: Network, rows: int, training: bool) -> int:
         return 0 if training else self._at_test().footprint(network, rows, training)
@@ -68,10 +75,11 @@ class Supervised(Learner, name="supervised"):
 
     def train(self, lesson: Lesson) -> Outcome:
         network, (support, query, _) = lesson.network, lesson.episodes
-        first = network.features(lesson.weights, support.inputs)
-        statistics = first.statistics if network.needs_support_statistics else None
-        features = torch.cat([first.outputs, network.features(lesson.weights, query.inputs, statistics).outputs], 1)
-        logits = functional.linear(features, lesson.own["weight"], lesson.own["bias"])
+        inputs = [torch.cat(sides, dim=1) for sides in zip(support.inputs, query.inputs, strict=True)]
+        features = network.features(lesson.weights, inputs).outputs
+        # After a ReLU all features point much the same way, and that drowns what tells the classes apart.
+        directions = functional.normalize(features - features.mean(1, keepdim=True), dim=-1)
+        logits = _COSINE_SCALE * directions @ functional.normalize(lesson.own["weight"], dim=-1).T
         classes = torch.cat([support.classes, query.classes], dim=1)
         losses: Tensor = functional.cross_entropy(logits.flatten(0, 1), classes.flatten(), reduction="none")
         loss = losses.view_as(classes).mean(1)

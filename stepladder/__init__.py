@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from stepladder.comparison.commands import bench as bench
     from stepladder.comparison.commands import compare as compare
     from stepladder.comparison.commands import demo as demo
+    from stepladder.inspection import inspect as inspect
     from stepladder.json_schema import schema as schema
     from stepladder.listing import list as list
     from stepladder.loading import load_recipe as load_recipe
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
     from stepladder.planning import catalog as catalog
     from stepladder.planning import episodes as episodes
     from stepladder.planning import plan as plan
+    from stepladder.prediction.adapter import Adapter as Adapter
+    from stepladder.prediction.commands import adapt as adapt
+    from stepladder.prediction.commands import predict as predict
+    from stepladder.prediction.predictor import Predictor as Predictor
     from stepladder.registry import load_plugins as load_plugins
     from stepladder.runs import evaluate as evaluate
     from stepladder.runs import load as load
@@ -28,10 +33,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "curricula": "StepladderError check_difficulty",
     "stepladder.comparison.commands": "bench compare demo",
+    "stepladder.inspection": "inspect",
     "stepladder.json_schema": "schema",
     "stepladder.loading": "load_recipe show",
     "stepladder.planning": "catalog episodes plan",
     "stepladder.listing": "list",
+    "stepladder.prediction.adapter": "Adapter",
+    "stepladder.prediction.commands": "adapt predict",
+    "stepladder.prediction.predictor": "Predictor",
     "stepladder.registry": "load_plugins",
     "stepladder.runs": "evaluate load train",
 }

@@ -44,6 +44,8 @@ Plugins = Annotated[
 Variant = Annotated[str | None, Option(help="Apply one of the recipe's variants.")]
 Out = Annotated[Path, Option(help="The folder to write to. The same command resumes.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Run = Annotated[Path, Argument(help="A run's folder.")]
+Column = Annotated[str | None, Option("--text", "--image", help="The column of the inputs, if not the run's.")]
 Jobs = Annotated[int | None, Option(min=1, help="Runs at a time. By default one a core, or one on a GPU.")]
 
 
@@ -93,6 +95,21 @@ def plan(
 
 
 @app.command()
+def inspect(
+    recipe: Recipe,
+    overrides: Overrides = None,
+    as_json: Json = False,
+    variant: Variant = None,
+    plugins: Plugins = None,
+) -> None:
+    """Check the data: class sizes, what is left out and why, and which levels are feasible."""
+    from stepladder.display import print_inspection
+
+    found = stepladder.inspect(recipe, *overrides or (), variant=variant)
+    print(json.dumps(found, indent=2)) if as_json else print_inspection(found)
+
+
+@app.command()
 def episodes(
     recipe: Recipe,
     overrides: Overrides = None,
@@ -126,7 +143,7 @@ def train(
 
 @app.command()
 def evaluate(
-    run: Annotated[Path, Argument(help="A run's folder.")],
+    run: Run,
     overrides: Overrides = None,
     as_json: Json = False,
     plugins: Plugins = None,
@@ -136,6 +153,40 @@ def evaluate(
 
     result = stepladder.evaluate(run, *overrides or ())
     print(result.model_dump_json(indent=2)) if as_json else print_result(result)
+
+
+@app.command()
+def adapt(
+    run: Run,
+    out: Annotated[Path, Option(help="The folder for the predictor.")],
+    support: Annotated[Path | None, Argument(help="A table or folder of labelled examples, or sentence pairs.")] = None,
+    column: Column = None,
+    label: Annotated[
+        str | None,
+        Option(help="The column of the labels, if not the run's. For a tab file of pairs, English's number."),
+    ] = None,
+    language: Annotated[str | None, Option(help="The new language, where word vectors come from files.")] = None,
+    replace: Annotated[bool, Option("--replace", help="Replace a predictor that is there.")] = False,
+    plugins: Plugins = None,
+) -> None:
+    """Turn a run and a few labelled examples into a saved predictor."""
+    stepladder.adapt(run, support, out=out, column=column, label=label, language=language, replace=replace)
+    print(f"Predictor: {out}", file=sys.stderr)
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, Argument(help="A predictor, or a run with no inner loop.")],
+    inputs: Annotated[list[str], Argument(help="Tables, files, folders of images, texts, or - for standard input.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON Lines.")] = False,
+    column: Column = None,
+    plugins: Plugins = None,
+) -> None:
+    """Answer for each input, in order."""
+    from stepladder.prediction.lines import as_line
+
+    for answer in stepladder.predict(model, *inputs, column=column):
+        print(json.dumps(answer) if as_json else as_line(answer))
 
 
 @app.command()

@@ -1,7 +1,9 @@
 """Results as the command line prints them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 from rich import box
 from rich.table import Table as Grid
@@ -17,10 +19,30 @@ from stepladder.terminal import output
 def print_result(result: Result) -> None:
     for name, score in result.metrics.items():
         print(f"{name} {score.mean:.4f} ± {score.ci95:.4f}")
+    for note in result.notes:
+        print(note)
     print(f"95% interval over {result.protocol}; checkpoint of step {result.best_step:,} of {result.steps:,}")
 
 
+def print_inspection(found: Mapping[str, Any]) -> None:
+    rows = []
+    for split, facts in found["splits"].items():
+        sizes, cells = facts["classes"], [""] * 5
+        if sizes:
+            ends = [f"{sizes[name]:,} ({name})" for name in (min(sizes, key=sizes.get), max(sizes, key=sizes.get))]
+            cells = [f"{len(sizes):,}", f"{sum(sizes.values()):,}", ends[0], f"{median(sizes.values()):,g}", ends[1]]
+        rows.append([split, *cells, facts["problem"] or "yes"])
+    _print_table(Table("Splits", ["Split", "Classes", "Items", "Smallest", "Median", "Largest", "Feasible"], rows))
+    if levels := found["levels"]:
+        rows = [[", ".join(map(" ".join, row["levels"].items())), row["problem"] or "yes"] for row in levels]
+        _print_table(Table("Levels", ["Level", "Feasible"], rows))
+    print(*found["notes"], sep="\n")
+
+
 def print_plan(phases: Phases) -> None:
+    if not phases:
+        print("There are no steps: the model is tested as it starts.")
+        return
     _print_table(schedule_table(phases))
     for line in timeline(phases):
         print(line)

@@ -1,13 +1,15 @@
 """The one evaluator: fixed episodes at the test-time settings, whatever the curriculum is doing."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from scipy.special import stdtrit
+from torch import Tensor
 
 from domains import Split
+from domains.domain import Measure
 from learners import Engine
 from stepladder.experiment import Experiment
 from stepladder.records import Protocol, Score
@@ -16,37 +18,41 @@ from stepladder.terminal import progress_bar
 _BLOCK_BYTES = 2**24
 
 
-def score_episodes(experiment: Experiment, engine: Engine, split: Split, count: int) -> dict[str, list[float]]:
+def score_episodes(experiment: Experiment, engine: Engine, split: Split, count: int) -> dict[str, Measure]:
     """Each metric on each of a split's first `count` episodes."""
-    size = sum(tensor.nbytes for side in experiment.sample[:2] for tensor in side.inputs)
-    block = 2 ** max(0, (_BLOCK_BYTES // size).bit_length() - 1)
-    scores = defaultdict[str, list[float]](list)
+    domain, scores = experiment.domain, defaultdict[str, list[Tensor]](list)
+    block = domain.block or _block(experiment)
     with progress_bar(f"Scoring {split}", count) as advance, torch.no_grad():
         for start in range(0, count, block):
             slots = range(start, min(start + block, count))
-            for predict, chunk in engine.adapt(experiment.episodes(experiment.evaluation_draw(split, slots))):
-                for name, values in experiment.domain.score(predict, chunk).items():
-                    scores[name] += values.tolist()
+            draw = experiment.evaluation_draw(split, slots)
+            own = [domain.score(*fitted) for fitted in engine.adapt(experiment.episodes(draw), domain.judge)]
+            for part in (*own, domain.references(draw)):
+                for name, values in part.items():
+                    scores[name].append(values.cpu().double())
             advance(len(slots))
-    return dict(scores)
+    return domain.measures({name: torch.cat(parts).numpy() for name, parts in scores.items()})
 
 
-def summarise(scores: Mapping[str, Sequence[float]]) -> dict[str, Score]:
-    return {
-        name: Score(
-            mean=float(np.mean(values)),
-            ci95=float(stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))),
-            n=len(values),
-        )
-        for name, values in scores.items()
-    }
+def _block(experiment: Experiment) -> int:
+    size = sum(tensor.nbytes for side in experiment.sample[:2] for tensor in side.inputs)
+    return 1 << max(0, (_BLOCK_BYTES // size).bit_length() - 1)
+
+
+def summarise(measures: Mapping[str, Measure]) -> dict[str, Score]:
+    scores = {}
+    for name, (values, ci95) in measures.items():
+        if ci95 is None:
+            ci95 = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+        scores[name] = Score(mean=values.mean(), ci95=ci95, n=len(values))
+    return scores
 
 
 def protocol(experiment: Experiment, engine: Engine) -> Protocol:
     evaluation = experiment.recipe.evaluation
     return Protocol(
         split=evaluation.split,
-        episodes=evaluation.episodes,
+        episodes=experiment.episode_count(evaluation.split),
         seed=evaluation.seed,
         episode=dict(experiment.target.settings),
         norm=engine.network.norm if engine.network.norms else "none",

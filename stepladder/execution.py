@@ -19,7 +19,7 @@ _SAMPLES = 50  # points of a phase at which to ask the learner for its settings
 def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
     recipe, network = experiment.recipe, engine.network
     repeats, shapes = Counter[str](), {}
-    for phase in phases(experiment.scheduler):
+    for phase in phases(experiment.scheduler) if recipe.steps else ():
         for step in np.linspace(phase.start, phase.stop, _SAMPLES, endpoint=False, dtype=int):
             learner = recipe.learner.at(step / recipe.steps)
             for spec, steps in phase.specs:
@@ -29,6 +29,8 @@ def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
 
     tasks_per_pass, compiled = {}, []
     compilable = network.anatomy.foldable and recipe.learner.batches_tasks and experiment.device == "cpu"
+    # The weights of joint objectives may change at every step.
+    compilable &= not any(axis.joint for axis in recipe.curriculum.values())
     for name, (spec, learner) in shapes.items():
         episodes = experiment.episodes(experiment.training_draw(spec))
         tasks_per_pass[name] = chunk_size(network, learner, episodes, training=True)

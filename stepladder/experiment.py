@@ -6,38 +6,69 @@ from hashlib import sha256
 import torch
 from torch import Tensor
 
-from curricula import Episodes, EpisodeSpec, Infeasible, Scheduler
+from curricula import Episodes, EpisodeSpec, Infeasible, Scheduler, StepladderError
+from curricula.phases import objectives_in_use
 from curricula.randomness import key
-from domains import Draw, Split
+from domains import Codec, Domain, Draw, Split
 from learners import Engine, Network
 from stepladder.hardware import choose_device
+from stepladder.kit import Kit
 from stepladder.recipe import Recipe
 from stepladder.records import Blueprint
 
 
+def open_domain(recipe: Recipe, codec: Codec | None = None) -> Domain:
+    domain = recipe.data.open(recipe.episode)
+    if domain.episodic != recipe.learner.episodic:
+        raise StepladderError(
+            f"learner.type: {recipe.data.type_name} data "
+            + ("comes in episodes, and direct cannot adapt to them." if domain.episodic else "needs direct.")
+        )
+    domain.bind(recipe.model, codec)
+    return domain
+
+
 class Experiment:
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, codec: Codec | None = None) -> None:
         self.recipe = recipe
-        self.domain = recipe.data.open(recipe.episode)
-        self.scheduler = Scheduler(recipe.curriculum, self.domain.catalog(), recipe.steps, recipe.seed)
+        self.domain = open_domain(recipe, codec)
+        self.scheduler = Scheduler(recipe.curriculum, self.domain.catalog(), max(recipe.steps, 1), recipe.seed)
         self.target = self.scheduler.target
-        self.held_out: list[Split] = list(dict.fromkeys(["val", recipe.evaluation.split]))
+        self.seen: list[Split] = ["train", "val"] if recipe.steps else []
+        """The splits that shape the trained weights."""
+        self.splits = list(dict.fromkeys([*self.seen, recipe.evaluation.split]))
         self.device = choose_device(recipe.hardware)
 
     def check(self, *splits: Split) -> "Experiment":
         """Make sure that the data can serve these splits, or else all that a run reads."""
-        for split in splits or ["train", *self.held_out]:
+        for split in splits or self.splits:
             if split == "train":
                 self.scheduler.check(lambda spec: self.domain.check("train", spec))
                 continue
             try:
                 self.domain.check(split, self.target)
             except Infeasible as error:
+                if not self.domain.episodic:
+                    raise
                 raise Infeasible(f"episode: {error} Lower the episode's settings.") from None
+        self.episode_count(self.recipe.evaluation.split)
         return self
 
+    def episode_count(self, split: Split) -> int:
+        """Of a final score."""
+        wanted, size = self.recipe.evaluation.episodes, self.domain.size(split)
+        if wanted != "all":
+            return min(wanted, size or wanted)
+        if size is None:
+            raise StepladderError("evaluation.episodes: this data's episodes are endless. Give a number.")
+        return size
+
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for split in self.splits for note in self.domain.notes(split)))
+
     def training_draw(self, spec: EpisodeSpec, step: int = 0, tasks: int | None = None) -> Draw:
-        return Draw("train", spec, self.recipe.seed, step, range(tasks or self.recipe.tasks_per_step))
+        width = self.recipe.tasks_per_step
+        return Draw("train", spec, self.recipe.seed, step, range(tasks or width), width)
 
     def evaluation_draw(self, split: Split, slots: range) -> Draw:
         return Draw(split, self.target, self.recipe.evaluation.seed, 0, slots)
@@ -54,7 +85,7 @@ class Experiment:
     def blueprint(self) -> Blueprint:
         specs = [self.target, *self.scheduler.specs.values()]
         settings = {tuple(spec.settings.items()): None for spec in specs}
-        objectives, count = list(self.scheduler.catalog.objectives), self.domain.class_count()
+        objectives, count = objectives_in_use(self.scheduler), self.domain.class_count()
         return Blueprint(settings=list(map(dict, settings)), objectives=objectives, class_count=count)
 
     def build_engine(self, blueprint: Blueprint | None = None) -> Engine:
@@ -62,12 +93,15 @@ class Experiment:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(key(recipe.seed, "initial weights"))
             model = self.domain.build_model(recipe.model, blueprint.specs()).to(self.device)
-            network = Network(model, self.sample.support.inputs, recipe.model.norm)
+            network = Network(model, self.sample.support.inputs if self.domain.episodic else None, recipe.model.norm)
             return Engine(recipe.learner, network, self.domain.loss, blueprint.class_count).to(self.device)
 
+    def kit(self) -> Kit | None:
+        codec = self.domain.codec
+        return Kit(codec=codec, model=self.recipe.model.standalone()) if codec else None
+
     def fingerprint(self) -> dict[str, str]:
-        splits: list[Split] = ["train", *self.held_out]
-        return {split: self.domain.fingerprint(split) for split in splits} | {"levels": self._levels_digest()}
+        return {split: self.domain.fingerprint(split) for split in self.splits} | {"levels": self._levels_digest()}
 
     def _levels_digest(self) -> str:
         """Levels can change with the recipe unchanged: through a plug-in's code, or a table of statistics."""

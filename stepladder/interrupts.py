@@ -23,12 +23,12 @@ class Interrupts:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        self._held = True
+        outer, self._held = self._held, True
         try:
             yield
         finally:
-            self._held = False
-        if self._pending:
+            self._held = outer
+        if self._pending and not outer:
             raise KeyboardInterrupt
 
     def _receive(self, number: int, frame: object) -> None:

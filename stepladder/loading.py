@@ -8,7 +8,7 @@ from curricula import StepladderError
 from curricula.errors import suggest
 from stepladder import yaml_files
 from stepladder.overlays import Layer, Override, override_layer, validate
-from stepladder.recipe import Recipe
+from stepladder.recipe import Recipe, Variants
 from stepladder.registry import find_recipe
 
 RecipeSource = str | Path | Mapping[str, Any] | Recipe
@@ -24,7 +24,11 @@ def load_recipe(source: RecipeSource, *overrides: Override, variant: str | None 
         layers = _file_layers(find_recipe(source), ())
     last = override_layer(overrides)
     if variant is not None:
-        variants = validate(Recipe, [*layers, last]).variants
+        # The overrides may be valid only on top of the variant, so nothing else is checked yet.
+        named = [
+            Layer(source, {"variants": tree["variants"]}) for source, tree in (*layers, last) if "variants" in tree
+        ]
+        variants = validate(Variants, named).variants
         if variant not in variants:
             raise StepladderError(f"The recipe has no variant {variant!r}. {suggest(variant, variants)}")
         layers.append(override_layer([variants[variant]], f"variant {variant}"))

@@ -55,7 +55,11 @@ class Sgd(Optimizer, name="sgd"):
     momentum: _Decay = 0.0
 
     def create(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
-        return torch.optim.SGD(groups, self.lr, self.momentum, foreach=True)
+        optimizer = torch.optim.SGD(groups, self.lr, self.momentum, fused=True)
+        # The fused kernel cannot start one parameter's momentum later than another's.
+        for parameter in (parameter for group in groups for parameter in group["params"] if self.momentum):
+            optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return optimizer
 
 
 class Adam(Optimizer, name="adam"):

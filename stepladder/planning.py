@@ -7,7 +7,7 @@ from curricula import AdaptivePacing, Catalog, EpisodeSpec, Phase, StepladderErr
 from curricula.errors import suggest
 from domains import Split
 from domains.splits import SPLITS
-from stepladder.experiment import Experiment
+from stepladder.experiment import Experiment, open_domain
 from stepladder.loading import RecipeSource, load_recipe
 from stepladder.overlays import Override
 
@@ -38,12 +38,11 @@ def episodes(
 
 def catalog(recipe: RecipeSource, *overrides: Override) -> Catalog:
     """What the recipe's data offers to a difficulty."""
-    resolved = load_recipe(recipe, *overrides)
-    return resolved.data.open(resolved.episode).catalog()
+    return open_domain(load_recipe(recipe, *overrides)).catalog()
 
 
 def describe_phases(experiment: Experiment) -> list[dict[str, Any]]:
-    return [_describe(experiment, phase) for phase in phases(experiment.scheduler)]
+    return [_describe(experiment, phase) for phase in phases(experiment.scheduler) if experiment.recipe.steps]
 
 
 def _describe(experiment: Experiment, phase: Phase) -> dict[str, Any]:
@@ -69,7 +68,8 @@ def _settings(experiment: Experiment, spec: EpisodeSpec) -> dict[str, float]:
     settings: dict[str, float] = dict(spec.settings)
     if (rate := experiment.recipe.learner.inner_rate()) is not None:
         settings["inner_lr"] = rate * spec.scale("inner_lr")
-    settings["tasks"] = len(experiment.scheduler.catalog.tasks if spec.tasks is None else spec.tasks)
+    if tasks := experiment.scheduler.catalog.tasks:
+        settings["tasks"] = len(tasks if spec.tasks is None else spec.tasks)
     return settings
 
 
@@ -77,12 +77,13 @@ def _training_episodes(experiment: Experiment, count: int) -> Iterator[dict[str,
     """Adaptive pacings get no feedback here. Past the end of the run, the last step's level goes on."""
     size = experiment.recipe.tasks_per_step
     for step, start in enumerate(range(0, count, size)):
-        spec = experiment.scheduler.spec(min(step, experiment.recipe.steps - 1))
+        spec = experiment.scheduler.spec(min(step, experiment.scheduler.steps - 1))
         for episode in experiment.domain.describe(experiment.training_draw(spec, step, min(size, count - start))):
             yield episode | {"step": step, "levels": dict(spec.levels)}
 
 
 def _held_out(experiment: Experiment, split: Split, count: int) -> Iterator[dict[str, Any]]:
+    count = min(count, experiment.domain.size(split) or count)
     for start in range(0, count, _BLOCK):
         slots = range(start, min(start + _BLOCK, count))
         yield from experiment.domain.describe(experiment.evaluation_draw(split, slots))

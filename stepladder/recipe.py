@@ -7,7 +7,7 @@ from pydantic import Field, GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 import curricula
-from curricula import Component, Difficulty, Pacing, Settings, Stages, StepladderError, Weighting
+from curricula import Component, Difficulty, Pacing, Settings, Stages, StepladderError, UserPath, Weighting
 from curricula.errors import suggest
 from domains import Data, EpisodeSettings, Model
 from learners import Learner, Maml
@@ -60,10 +60,12 @@ class Axis(curricula.Axis):
 class Evaluation(Settings):
     every: int = Field(1000, ge=1)
     """Steps between validations, each of which writes a checkpoint."""
-    episodes: int = Field(2000, ge=2)
-    """Episodes of the final score."""
+    episodes: Annotated[int, Field(ge=2)] | Literal["all"] = 2000
+    """Episodes of the final score, but never more than the split has. With no support sets, these are examples."""
     val_episodes: int = Field(1000, ge=2)
     """Episodes of each validation, but never more than `episodes`."""
+    at_start: bool = False
+    """Also validate before the first step, so that the untrained start competes for best checkpoint."""
     split: Literal["val", "test"] = "test"
     """Where the final score comes from. `val` leaves the test split unread, for tuning."""
     seed: int = 0
@@ -78,15 +80,25 @@ class Hardware(Settings):
     """`auto` compiles the steps that are repeated often enough to earn the time back."""
 
 
+class Variants(Settings):
+    """A recipe's `variants` alone."""
+
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+
 class Recipe(Settings):
     """A Stepladder recipe."""
 
     seed: int = 0
-    steps: int = Field(ge=1)
+    steps: int = Field(ge=0)
+    """With 0, the model is tested as it starts."""
     tasks_per_step: int = Field(32, ge=1)
+    """Episodes in a step or, with no support sets, examples."""
     data: Annotated[Data, ByType("data")]
     episode: EpisodeSettings = EpisodeSettings()
     model: Annotated[Model, ByType("model")]
+    start_from: UserPath | None = None
+    """A run whose trained body this model starts with."""
     learner: Annotated[Learner, ByType("learner", "maml")] = Maml()
     optimizer: Annotated[Optimizer, ByType("optimizer", "adam")] = Adam()
     curriculum: dict[str, Axis] = Field(default_factory=dict)

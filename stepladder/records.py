@@ -4,6 +4,7 @@ from importlib.metadata import version
 from platform import python_version
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from curricula import EpisodeSpec
@@ -27,12 +28,13 @@ class Protocol(BaseModel):
     seed: int
     episode: dict[str, int]
     norm: str
-    """`support`, `transductive`, `frozen`, or `none` for a model with no batch norm."""
+    """`support`, `transductive`, `frozen`, `running`, or `none` for a model with no batch norm."""
     checkpoint: str = "best on validation"
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{name} {value}" for name, value in self.episode.items())
-        return f"{self.episodes:,} {self.split} episodes ({sizes}), batch norm: {self.norm}"
+        what = f"episodes ({sizes})" if sizes else "examples"
+        return f"{self.episodes:,} {self.split} {what}, batch norm: {self.norm}"
 
 
 class Execution(BaseModel):
@@ -52,6 +54,11 @@ class Blueprint(BaseModel):
     objectives: list[str]
     class_count: int
 
+    @property
+    def ways(self) -> int:
+        """The width of a few-shot head."""
+        return max(settings.get("ways", 0) for settings in self.settings)
+
     def specs(self) -> list[EpisodeSpec]:
         return [EpisodeSpec(settings, objectives=dict.fromkeys(self.objectives, 1.0)) for settings in self.settings]
 
@@ -65,7 +72,21 @@ class Manifest(BaseModel):
     execution: Execution
     blueprint: Blueprint
     classes: dict[str, list[str]]
-    """Of training and validation, which no later evaluation may test on."""
+    """Of each split that the run reads. No later evaluation may test on those of training and validation."""
+
+
+class Calibration(BaseModel):
+    """`calibration.json`: by shots, the temperatures for a predictor's probabilities."""
+
+    format: int = FORMAT
+    learner: dict[int, float] = Field(default_factory=dict)
+    centroid: dict[int, float] = Field(default_factory=dict)
+
+    def temperature(self, shots: int, by_centroid: bool = False) -> float:
+        """The noise in a centroid falls as 1 / shots, so that is the scale to interpolate on."""
+        known = self.centroid if by_centroid else self.learner
+        counts = sorted(known, reverse=True)
+        return float(np.interp(1 / shots, [1 / n for n in counts], [known[n] for n in counts])) if known else 1.0
 
 
 class Record(BaseModel):
@@ -74,8 +95,8 @@ class Record(BaseModel):
     step: int
     examples: int
     seconds: float
-    loss: float
-    """The mean training loss since the last record."""
+    loss: float | None
+    """The mean training loss since the last record. There is none at step 0."""
     levels: dict[str, dict[str, int]]
     """By axis, the steps spent on each level since the last record."""
     val: dict[str, Score]
@@ -106,6 +127,8 @@ class Result(BaseModel):
     metric: str
     """The one that chose the checkpoint."""
     protocol: Protocol
+    notes: list[str] = Field(default_factory=list)
+    """What was left out of the data and why, and anything else that bears on the scores."""
     steps: int
     best_step: int
     examples_seen: int

@@ -16,22 +16,44 @@ from curricula.errors import suggest
 # For each kind, the modules that define its built-in components, and their names.
 BUILT_IN = {
     "data": {
+        "domains.reasoning.problems": "neubaroco syllogisms",
+        "domains.tagging.corpora": "conll feedback_prize",
+        "domains.text.intents": "banking77 clinc150 table",
+        "domains.text.labelled": "amazon_reviews corona_tweets dbpedia labelled_text",
+        "domains.translation.data": "parallel",
+        "domains.vision.folder": "folder",
         "domains.vision.glyphs": "glyphs",
         "domains.vision.mini_imagenet": "mini_imagenet",
         "domains.vision.omniglot": "omniglot",
     },
     "model": {
+        "domains.reasoning.endpoint": "endpoint",
+        "domains.reasoning.local": "language_model",
+        "domains.text.encoder": "encoder",
+        "domains.text.word2vec": "word2vec",
+        "domains.translation.seq2seq": "seq2seq",
+        "domains.translation.ulr": "ulr_transformer",
         "domains.vision.models": "conv4 ffn resnet12",
         "domains.vision.backbones": "huggingface torchvision",
     },
     "learner": {
-        "learners": "anil fomaml learn2learn maml maml_plus_plus meta_sgd proto_maml protonet reptile supervised"
+        "learners": "anil direct fomaml learn2learn maml maml_plus_plus meta_sgd multitask proto_maml protonet "
+        "reptile supervised"
     },
     "optimizer": {"stepladder.optimizers": "adam adamw sgd"},
     # These are light, and register as `curricula` is imported.
     "difficulty": {},
     "pacing": {},
     "weighting": {},
+}
+
+# Recipes never name these. Runs and predictors do.
+_CODECS = {
+    "domains.tagging.codec": "tags",
+    "domains.text.classification": "text_labels",
+    "domains.text.few_shot": "texts",
+    "domains.translation.codec": "translation",
+    "domains.vision.codec": "pictures",
 }
 
 _ENTRY_POINTS, _PLUGIN_MODULE = "stepladder.plugins", "stepladder_plugin_"
@@ -45,7 +67,7 @@ PLUGIN_FILES: list[Path] = []
 
 def component(kind: str, name: str) -> type[Component]:
     _load_entry_points()
-    for module, names in BUILT_IN[kind].items():
+    for module, names in BUILT_IN.get(kind, _CODECS).items():
         if name in names.split():
             import_module(module)
     if (kind, name) not in REGISTERED:
@@ -57,7 +79,7 @@ def component(kind: str, name: str) -> type[Component]:
 
 def component_names(kind: str) -> list[str]:
     _load_entry_points()
-    built_in = {name for names in BUILT_IN[kind].values() for name in names.split()}
+    built_in = {name for names in BUILT_IN.get(kind, _CODECS).values() for name in names.split()}
     return sorted(built_in | {name for other, name in REGISTERED if other == kind})
 
 

@@ -4,25 +4,35 @@ import json
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
 from curricula import StepladderError
+from domains import Codec
 from stepladder import yaml_files
 from stepladder.files import write_atomically
+from stepladder.kit import Kit, read_record
 from stepladder.loading import load_recipe
 from stepladder.overlays import differences
 from stepladder.recipe import Recipe
-from stepladder.records import FORMAT, Manifest, Progress, Record, Result
+from stepladder.records import FORMAT, Calibration, Manifest, Progress, Record, Result
+from stepladder.tensors import plain
 
 Checkpoint = Literal["best", "last"]
-Saved = TypeVar("Saved", bound=BaseModel)
 
-_OUTPUTS = ("log.jsonl", "best.safetensors", "last.safetensors", "result.json", "scores.json", "report.html")
+
+_OUTPUTS = (
+    "log.jsonl",
+    "best.safetensors",
+    "last.safetensors",
+    "result.json",
+    "scores.json",
+    "calibration.json",
+    "report.html",
+)
 
 
 class RunFolder:
@@ -54,11 +64,14 @@ class RunFolder:
         if taken:
             raise StepladderError(f"{self.path} is not a run, but holds {taken[0]}. Choose another --out.")
 
-    def start(self, recipe: Recipe, manifest: Manifest) -> None:
+    def start(self, recipe: Recipe, manifest: Manifest, kit: Kit | None) -> None:
+        if kit:
+            write_atomically(self.path / "kit.json", kit.model_dump_json())
         write_atomically(self.path / "recipe.yaml", yaml_files.dump(_saved(recipe)))
         write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1))
 
-    def finish(self, result: Result, scores: Mapping[str, list[float]], report: str) -> None:
+    def finish(self, result: Result, scores: Mapping[str, list[float]], calibration: Calibration, report: str) -> None:
+        write_atomically(self.path / "calibration.json", calibration.model_dump_json(indent=1))
         write_atomically(self.path / "scores.json", json.dumps(scores))
         write_atomically(self.path / "report.html", report)
         write_atomically(self.path / "result.json", result.model_dump_json(indent=2))
@@ -67,10 +80,19 @@ class RunFolder:
         return yaml_files.read(self.path / "recipe.yaml")
 
     def manifest(self) -> Manifest:
-        return self._read("run.json", Manifest)
+        return read_record(self.path / "run.json", Manifest, "run")
+
+    def kit(self) -> Kit | None:
+        return read_record(path, Kit, "run") if (path := self.path / "kit.json").exists() else None
+
+    def codec(self) -> Codec | None:
+        return kit.codec if (kit := self.kit()) else None
+
+    def calibration(self) -> Calibration | None:
+        return read_record(path, Calibration, "run") if (path := self.path / "calibration.json").exists() else None
 
     def result(self) -> Result:
-        return self._read("result.json", Result)
+        return read_record(self.path / "result.json", Result, "run")
 
     def scores(self) -> dict[str, list[float]]:
         """Each metric on each episode of the final evaluation."""
@@ -83,9 +105,8 @@ class RunFolder:
         write_atomically(self.path / "log.jsonl", "".join(f"{record.model_dump_json()}\n" for record in log))
 
     def save(self, checkpoint: Checkpoint, tensors: Mapping[str, Tensor], progress: Progress) -> None:
-        plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
         metadata = {"stepladder_format": str(FORMAT), "progress": json.dumps(progress.model_dump())}
-        write_atomically(self.path / f"{checkpoint}.safetensors", save(plain, metadata))
+        write_atomically(self.path / f"{checkpoint}.safetensors", save(plain(tensors), metadata))
 
     def load(self, checkpoint: Checkpoint) -> tuple[dict[str, Tensor], Progress]:
         path = self.path / f"{checkpoint}.safetensors"
@@ -95,18 +116,6 @@ class RunFolder:
                 return tensors, Progress.model_validate(json.loads(file.metadata()["progress"]))
         except (OSError, SafetensorError) as error:
             raise StepladderError(f"{path} is missing or damaged: {error}") from None
-
-    def _read(self, name: str, schema: type[Saved]) -> Saved:
-        path = self.path / name
-        try:
-            tree = json.loads(path.read_bytes())
-            if tree["format"] > FORMAT:
-                raise StepladderError(f"{path} has format {tree['format']}. Upgrade Stepladder to open it.")
-            return schema.model_validate(tree)
-        except FileNotFoundError:
-            raise StepladderError(f"{self.path} is not a run folder: it has no {name}.") from None
-        except (KeyError, TypeError, ValueError) as error:
-            raise StepladderError(f"{path} is damaged: {error}") from None
 
 
 def _saved(recipe: Recipe) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from curricula import StepladderError
+from domains.domain import Measure
 from learners import Engine
 from stepladder.evaluator import protocol, score_episodes, summarise
 from stepladder.execution import apply_execution, plan_execution
@@ -13,12 +14,15 @@ from stepladder.files import exclusive
 from stepladder.hardware import torch_settings
 from stepladder.loading import RecipeSource, load_recipe
 from stepladder.overlays import Override, override_layer
+from stepladder.prediction.calibration import calibrate
 from stepladder.recipe import Recipe
 from stepladder.records import Manifest, Progress, Result
 from stepladder.run_folder import RunFolder
 from stepladder.tensorboard_log import summary_writer
 from stepladder.tensors import load_weights
+from stepladder.terminal import note
 from stepladder.trainer import Trainer
+from stepladder.transfer import check_unseen, start_from
 
 _TEST_TIME_BLOCKS = ("data", "episode", "evaluation", "hardware", "learner", "model")
 
@@ -38,10 +42,14 @@ def train(recipe: RecipeSource, *overrides: Override, out: str | Path, variant: 
         summary_writer()
     experiment = Experiment(resolved).check()
     engine = experiment.build_engine()
+    if resolved.start_from and not folder.has("last"):
+        start_from(RunFolder(resolved.start_from), experiment, engine)
     with exclusive(folder.path):
         check_folder(folder, resolved, experiment)
         manifest = folder.manifest() if folder.started else _start(folder, experiment, engine)
         if not folder.finished:
+            for line in experiment.notes():
+                note(line)
             apply_execution(manifest.execution, engine)
             with torch_settings(manifest.execution.threads, experiment.device):
                 Trainer(experiment, engine).run(folder)
@@ -64,17 +72,10 @@ def load(run: str | Path, *overrides: Override) -> Trained:
     if fixed := [key for key in override_layer(overrides).tree if key not in _TEST_TIME_BLOCKS]:
         raise StepladderError(f"override: {fixed[0]}: a trained run takes only {', '.join(_TEST_TIME_BLOCKS)}.")
     recipe = load_recipe(saved | {"curriculum": None, "weighting": None, "optimizer": None}, *overrides)
-    experiment = Experiment(recipe).check(split := recipe.evaluation.split)
-
-    seen = {name for other, names in manifest.classes.items() if other != split for name in names}
-    same_kind = recipe.data.type_name == saved["data"]["type"]
-    if same_kind and (shared := seen.intersection(experiment.domain.classes(split))):
-        raise StepladderError(
-            f"{len(shared)} {split} classes, such as {min(shared)!r}, took part in this run's training or "
-            "validation, so the score would leak. Keep the run's class split."
-        )
-    ways = experiment.target.settings["ways"]
-    if not recipe.learner.any_ways and ways > (most := max(s["ways"] for s in manifest.blueprint.settings)):
+    experiment = Experiment(recipe, folder.codec()).check(recipe.evaluation.split)
+    check_unseen(folder, experiment, recipe.evaluation.split)
+    ways = experiment.target.settings.get("ways", 0)
+    if not recipe.learner.any_ways and ways > (most := manifest.blueprint.ways):
         raise StepladderError(
             f"episode.ways: this run's head has {most} outputs, too few for {ways} ways. "
             "Add learner.type=proto_maml, which builds a head of any width from the support set."
@@ -100,12 +101,9 @@ def _start(folder: RunFolder, experiment: Experiment, engine: Engine) -> Manifes
         fingerprint=experiment.fingerprint(),
         execution=plan_execution(experiment, engine),
         blueprint=experiment.blueprint(),
-        classes={
-            "train": list(experiment.domain.classes("train")),
-            "val": list(experiment.domain.classes("val")),
-        },
+        classes={split: list(experiment.domain.classes(split)) for split in experiment.splits},
     )
-    folder.start(experiment.recipe, manifest)
+    folder.start(experiment.recipe, manifest, experiment.kit())
     return manifest
 
 
@@ -115,21 +113,23 @@ def _finish(folder: RunFolder, experiment: Experiment, engine: Engine) -> None:
     load_weights(engine, folder.load("best")[0])
     scores = _final_scores(experiment, engine)
     result = _result(folder, experiment, engine, scores)
-    folder.finish(result, scores, run_page(experiment, result, folder.log()))
+    values = {name: measure.values.tolist() for name, measure in scores.items()}
+    folder.finish(result, values, calibrate(experiment, engine), run_page(experiment, result, folder.log()))
 
 
-def _final_scores(experiment: Experiment, engine: Engine) -> dict[str, list[float]]:
-    evaluation = experiment.recipe.evaluation
-    return score_episodes(experiment, engine, evaluation.split, evaluation.episodes)
+def _final_scores(experiment: Experiment, engine: Engine) -> dict[str, Measure]:
+    split = experiment.recipe.evaluation.split
+    return score_episodes(experiment, engine, split, experiment.episode_count(split))
 
 
-def _result(folder: RunFolder, experiment: Experiment, engine: Engine, scores: Mapping[str, list[float]]) -> Result:
+def _result(folder: RunFolder, experiment: Experiment, engine: Engine, scores: Mapping[str, Measure]) -> Result:
     manifest, split = folder.manifest(), experiment.recipe.evaluation.split
     progress: Progress = folder.load("last")[1]
     return Result(
         metrics=summarise(scores),
         metric=experiment.domain.metric,
         protocol=protocol(experiment, engine),
+        notes=experiment.notes(),
         steps=progress.step,
         best_step=folder.load("best")[1].step,
         examples_seen=progress.examples,

@@ -19,4 +19,5 @@ def log_to_tensorboard(folder: Path, record: Record) -> None:
         scalars |= {f"{axis}/{level}": count / sum(counts.values()) for level, count in counts.items()}
     with summary_writer()(folder) as writer:
         for name, value in scalars.items():
-            writer.add_scalar(name, value, record.step)
+            if value is not None:
+                writer.add_scalar(name, value, record.step)

@@ -15,6 +15,10 @@ def weights_of(module: nn.Module) -> dict[str, Tensor]:
     return dict(module.named_parameters()) | dict(module.named_buffers())
 
 
+def plain(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+
+
 def load_weights(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
     saved = {name: tensor for name, tensor in tensors.items() if not name.startswith(_OPTIMIZER)}
     current = weights_of(module)

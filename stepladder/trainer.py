@@ -1,6 +1,8 @@
 """The one training loop."""
 
+from contextlib import nullcontext
 from datetime import timedelta
+from functools import cached_property
 from math import isfinite
 from time import perf_counter
 
@@ -25,23 +27,35 @@ from stepladder.terminal import note, progress_bar
 class Trainer:
     def __init__(self, experiment: Experiment, engine: Engine) -> None:
         self.experiment, self.engine, self.recipe = experiment, engine, experiment.recipe
-        self.optimizer = self.recipe.optimizer.build(engine.model, engine.meta_parameters)
         self.progress = Progress()
         self._interrupts = Interrupts()
 
+    @cached_property
+    def optimizer(self) -> torch.optim.Optimizer:
+        return self.recipe.optimizer.build(self.engine.model, self.engine.meta_parameters)
+
     def run(self, folder: RunFolder) -> None:
         """Train to the end, from the folder's last checkpoint if it has one."""
+        if not self.recipe.steps:
+            folder.save("best", weights_of(self.engine), self.progress)
+            folder.save("last", {}, self.progress)
+            folder.write_log([])
+            return
         if folder.has("last"):
             self._restore(folder)
         recipe, progress = self.recipe, self.progress
         with self._interrupts.listening(), progress_bar("Training", recipe.steps, progress.step) as advance:
             try:
+                if recipe.evaluation.at_start and not progress.log:
+                    self._validate(folder)
                 while progress.logged_step < recipe.steps:
                     due = progress.step % recipe.evaluation.every == 0 or progress.step == recipe.steps
                     if due and progress.logged_step < progress.step:
                         self._validate(folder)
                     else:
-                        self.step()
+                        # Running statistics change as the model runs, so such a step must not be cut short.
+                        with self._interrupts.held() if recipe.model.norm == "running" else nullcontext():
+                            self.step()
                         advance(1)
             except KeyboardInterrupt:
                 with self._interrupts.held():
@@ -58,13 +72,13 @@ class Trainer:
             raise self._diverged(f"The loss is {loss}")
         with self._interrupts.held():
             self.recipe.optimizer.step(self.optimizer, progress.step, self.recipe.steps)
-            experiment.scheduler.observe(spec, loss)
+            experiment.scheduler.observe(spec, loss, self.engine.by_objective)
             for axis, level in spec.levels.items():
                 counts = progress.levels.setdefault(axis, {})
                 counts[level] = counts.get(level, 0) + 1
             progress.weighting = weighting
             progress.loss_sum += loss
-            progress.examples += len(losses) * experiment.domain.examples(spec)
+            progress.examples += self.recipe.tasks_per_step * experiment.domain.examples(spec)
             progress.step += 1
             progress.seconds += perf_counter() - began
 
@@ -82,10 +96,10 @@ class Trainer:
     def _validate(self, folder: RunFolder) -> None:
         progress, evaluation, metric = self.progress, self.recipe.evaluation, self.experiment.domain.metric
         self._check_weights()
-        count = min(evaluation.val_episodes, evaluation.episodes)
+        count = min(evaluation.val_episodes, self.experiment.episode_count("val"))
         record = Record(
             **progress.model_dump(include={"step", "examples", "seconds", "levels"}),
-            loss=progress.loss_sum / (progress.step - progress.logged_step),
+            loss=progress.loss_sum / (progress.step - progress.logged_step) if progress.step else None,
             val=summarise(score_episodes(self.experiment, self.engine, "val", count)),
         )
         with self._interrupts.held():
@@ -103,13 +117,14 @@ class Trainer:
 
     def _announce(self, record: Record) -> None:
         steps, metric, log = self.recipe.steps, self.experiment.domain.metric, self.progress.log
+        score = f"val {metric} {record.val[metric].mean:.3f}"
+        if not record.step:
+            note(f"untrained  {score}")
+            return
         since_step, since_seconds = (log[-2].step, log[-2].seconds) if len(log) > 1 else (0, 0.0)
         pace = (record.seconds - since_seconds) / (record.step - since_step)
         left = timedelta(seconds=round(pace * (steps - record.step)))
-        note(
-            f"step {record.step:,}/{steps:,}  loss {record.loss:.3f}  "
-            f"val {metric} {record.val[metric].mean:.3f}  about {left} left"
-        )
+        note(f"step {record.step:,}/{steps:,}  loss {record.loss:.3f}  {score}  about {left} left")
 
     def _save(self, folder: RunFolder) -> None:
         self._check_weights()

@@ -7,6 +7,7 @@ import pytest
 import yaml
 from hypothesis import settings
 from support import write_omniglot
+from texts import write_encoder
 
 from stepladder.cli import main
 
@@ -55,6 +56,12 @@ def recipe(toy_omniglot, tmp_path_factory):
     }
     path.write_text(yaml.safe_dump(tree))
     return path
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    """The folder of a tiny BERT with random weights."""
+    return str(write_encoder(tmp_path_factory.mktemp("encoder")))
 
 
 @pytest.fixture

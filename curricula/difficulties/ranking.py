@@ -21,10 +21,13 @@ class _Ranking(Difficulty):
 
 
 class ResourceLevel(_Ranking, name="resource_level"):
-    """Tasks with many examples come first."""
+    """Tasks with many examples come first: large classes, or languages with large corpora."""
+
+    by: Literal["size", "tier", "language"] = "size"
+    """`tier`: as `data.tiers` declares, with 1 the richest. `language`: classes by the size of their languages."""
 
     def levels(self, catalog: Catalog) -> list[Level]:
-        return self._rank(catalog, "size", easy="high")
+        return self._rank(catalog, self.by, easy="low" if self.by == "tier" else "high")
 
 
 class InputLength(_Ranking, name="input_length"):

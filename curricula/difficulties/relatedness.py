@@ -6,20 +6,30 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from curricula.difficulties.objectives import Objectives
 from curricula.difficulty import Difficulty
 from curricula.errors import StepladderError
 from curricula.level import Catalog, Grouping, Level
 
 Rung = Literal["coarse", "unrelated", "any", "siblings"]
+_RUNGS: tuple[Rung, ...] = ("coarse", "unrelated", "siblings")
 
 
 class LabelGranularity(Difficulty, name="label_granularity"):
-    """Coarse classes, then fine classes of different parents, then siblings."""
+    """From coarse labels to fine ones.
 
-    rungs: tuple[Rung, ...] = Field(("coarse", "unrelated", "siblings"), min_length=1)
-    """The levels in order. `any` draws classes freely, as test episodes do."""
+    Where the data has labels at several levels, each is an objective (Luo et al., 2024). In few-shot episodes:
+    parents as classes, then fine classes of different parents, then siblings.
+    """
+
+    rungs: tuple[Rung, ...] = Field(_RUNGS, min_length=1)
+    """For few-shot episodes, the levels in order. `any` draws classes freely, as test episodes do."""
 
     def levels(self, catalog: Catalog) -> list[Level]:
+        if len(catalog.objectives) > 1 and not catalog.parents:
+            if self.rungs != _RUNGS:
+                raise StepladderError("rungs are for few-shot episodes. Choose among label levels with the pacing.")
+            return Objectives().levels(catalog)
         if not catalog.parents:
             raise StepladderError("This data has no parent classes, so it has no coarser labels.")
         families = defaultdict[str, list[str]](list)

@@ -1,14 +1,16 @@
 """Networks from torchvision and Hugging Face, with a new head."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from curricula import StepladderError
-from curricula.errors import needs_extra, suggest
-from domains.domain import Model
+from curricula.errors import suggest
+from domains.frozen import Projected, TwoPart
+from domains.model import Model, Norm
+from domains.pretrained import Pretrained, from_hub
 from domains.vision.models import MeanOverPositions, classifier, image_shape
 
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -20,6 +22,9 @@ class Torchvision(Model, name="torchvision"):
     name: str
     weights: str | None = None
     """`DEFAULT` downloads pretrained weights. With those, set `norm: frozen` to keep their statistics."""
+
+    def standalone(self) -> Self:
+        return self.model_copy(update={"weights": None})
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
         import torchvision
@@ -34,25 +39,30 @@ class Torchvision(Model, name="torchvision"):
         if not linears:
             raise StepladderError(f"model.name: {self.name} has no linear layer to replace.")
         backbone.set_submodule(linears[-1], nn.Identity())
-        return _with_head(nn.Sequential(_Standardise(*_IMAGENET), backbone), shape, outputs)
+        body = nn.Sequential(_Standardise(*_IMAGENET), backbone)
+        return classifier(body, _features(body, shape), outputs)
 
 
-class HuggingFace(Model, name="huggingface"):
+class HuggingFace(Pretrained, name="huggingface"):
     """A pretrained image encoder, such as `facebook/dinov2-small`, from the hub or a folder."""
 
-    name: str
-    norm: Literal["support", "transductive", "frozen"] = "frozen"
+    norm: Norm = "frozen"
+    frozen: bool = False
+    """Encode each image once, and learn only a projection of its features."""
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        with needs_extra("huggingface"):
-            from transformers import AutoImageProcessor, AutoModel
-        try:
-            encoder = AutoModel.from_pretrained(self.name, dtype=torch.float32, trust_remote_code=False)
-            processor = AutoImageProcessor.from_pretrained(self.name, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise StepladderError(f"model.name: cannot load {self.name!r}: {error}") from None
-        body = nn.Sequential(_Standardise(processor.image_mean, processor.image_std), _Pooled(encoder))
-        return _with_head(body, shape, outputs)
+        body = self.body()
+        if self.frozen:
+            return Projected(_Frozen(body, _features(body, shape)), outputs)
+        return classifier(body, _features(body, shape), outputs)
+
+    def body(self) -> nn.Module:
+        mean, std = _IMAGENET
+        if not self.config:
+            with from_hub(self.name) as transformers:
+                processor = transformers.AutoImageProcessor.from_pretrained(self.name, trust_remote_code=False)
+            mean, std = processor.image_mean, processor.image_std
+        return nn.Sequential(_Standardise(mean, std), _Pooled(self.load()))
 
 
 class _Standardise(nn.Module):
@@ -83,10 +93,22 @@ class _Pooled(nn.Module):
         return pooled
 
 
-def _with_head(body: nn.Module, shape: tuple[int, ...], outputs: int) -> nn.Module:
+class _Frozen(TwoPart):
+    def __init__(self, backbone: nn.Module, features: int) -> None:
+        super().__init__()
+        self.backbone, self.features = backbone.requires_grad_(False), features
+
+    def lower(self, inputs: Tensor) -> Tensor:
+        features: Tensor = self.backbone(inputs)
+        return features
+
+    def upper(self, lowered: Tensor) -> Tensor:
+        return lowered
+
+
+def _features(body: nn.Module, shape: tuple[int, ...]) -> int:
     try:
         with torch.no_grad():
-            features = body.eval()(torch.zeros(1, *image_shape(shape, smallest=1))).shape[1]
+            return int(body.eval()(torch.zeros(1, *image_shape(shape, smallest=1))).shape[1])
     except (AssertionError, RuntimeError, ValueError) as error:
         raise StepladderError(f"The model cannot take images of {list(shape)}: {error} Set data.size.") from None
-    return classifier(body, features, outputs)

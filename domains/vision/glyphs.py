@@ -15,8 +15,10 @@ from pydantic import Field
 from curricula.randomness import key
 from domains.domain import Split
 from domains.splits import split_classes
+from domains.vision.codec import Pictures
+from domains.vision.decoding import Pixels
 from domains.vision.images import ImageData
-from domains.vision.store import Listing, Pixels
+from domains.vision.store import Listing
 
 _SCRIPTS = "LATIN GREEK CYRILLIC ARMENIAN GEORGIAN HEBREW ARABIC NKO LAO TIFINAGH CANADIAN".split()  # noqa: SIM905
 _FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
@@ -30,6 +32,9 @@ class Glyphs(ImageData, name="glyphs"):
     drawings: int = Field(20, ge=2, le=1000)
     """Images of each letter."""
     split_seed: int = 0
+
+    def codec(self) -> Pictures:
+        return Pictures(size=_SIZE, mode="L", inverted=True)
 
     def find(self) -> Callable[[Split], Listing]:
         letters = _letters()

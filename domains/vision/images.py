@@ -4,21 +4,21 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from io import BytesIO
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from PIL import Image
-from torch import Tensor
 
-from curricula import Catalog, UserPath
+from curricula import Catalog, StepladderError, UserPath
 from curricula.randomness import Indices
-from domains.classification import Classification
+from domains.codec import Codec
 from domains.domain import Data, Draw, EpisodeSettings, Split
+from domains.model import Model
 from domains.sampling import ClassIndex
-from domains.tables import class_statistics
+from domains.tables.statistics import class_statistics
+from domains.vision.codec import Pictures
+from domains.vision.decoding import Pixels
+from domains.vision.pictured import Pictured
 from domains.vision.store import Listing, Store, open_store
 
 _TURNS = 4
@@ -36,14 +36,18 @@ class ImageData(Data):
     def find(self) -> Callable[[Split], Listing]:
         """Locate the data. The function that it returns must not read a split that it is not asked for."""
 
+    def codec(self) -> Pictures | None:
+        """How a new image file becomes an input like these, for predictors."""
+        return None
+
     def open(self, episode: EpisodeSettings) -> "Images":
         return Images(self, episode)
 
 
-class Images(Classification):
+class Images(Pictured):
     def __init__(self, data: ImageData, episode: EpisodeSettings) -> None:
         super().__init__(episode)
-        self.data = data
+        self.data, self.codec = data, data.codec()
         listing = data.find()
         self.store: Callable[[Split], Store] = cache(lambda split: open_store(listing(split)))
 
@@ -69,16 +73,28 @@ class Images(Classification):
 
         columns = class_statistics(self.data.statistics, catalog.tasks) if self.data.statistics else {}
         statistics = {**catalog.statistics, "brightness": brightness, **columns}
-        return replace(catalog, statistics=statistics, embed=embed)
+        return replace(catalog, statistics=statistics, embed=catalog.embed or embed)
 
-    def inputs(self, draw: Draw, items: Indices) -> tuple[Tensor]:
-        pixels = self.store(draw.split).pixels[items]
+    def bind(self, model: Model, saved: Codec | None) -> None:
+        super().bind(model, saved)
+        if self.encoded_once and self.data.rotations:
+            raise StepladderError(
+                "model.frozen sees each image once, so it cannot turn them. Set data.rotations=false."
+            )
+        if not self.encoded_once:
+            self.frozen = None
+
+    def pixels(self, split: Split, items: Indices) -> Pixels:
+        return self.store(split).pixels[items]
+
+    def shown(self, draw: Draw, items: Indices) -> Pixels:
+        pixels = self.pixels(draw.split, items)
         if self.data.rotations:
             turns = _turns(draw)
             for turn in range(1, _TURNS):
                 chosen = turns == turn
                 pixels[chosen] = np.rot90(pixels[chosen], turn, axes=(2, 3))
-        return (torch.from_numpy(pixels).movedim(-1, -3).div(255),)
+        return pixels
 
     def class_count(self) -> int:
         return super().class_count() * (_TURNS if self.data.rotations else 1)
@@ -93,17 +109,6 @@ class Images(Classification):
             for episode, turns in zip(episodes, _turns(draw), strict=True):
                 episode["rotations"] = (90 * turns).tolist()
         return episodes
-
-    def picture(self, draw: Draw) -> bytes:
-        """A row for each class: its support images, a gap, and its queries."""
-        from torchvision.utils import make_grid
-
-        ways, (support, query, _) = draw.spec.settings["ways"], self.episodes(draw)
-        left, right = (side.inputs[0][0].unflatten(0, (ways, -1))[:, :10] for side in (support, query))
-        cells = torch.cat([left, torch.ones_like(left[:, :1]), right], dim=1)
-        grid = make_grid(cells.flatten(0, 1), nrow=cells.shape[1], pad_value=1)
-        Image.fromarray(grid.mul(255).byte().movedim(0, -1).numpy()).save(png := BytesIO(), "PNG")
-        return png.getvalue()
 
 
 def _mean_images(store: Store) -> NDArray[np.float32]:

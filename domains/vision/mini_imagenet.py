@@ -8,12 +8,13 @@ from pydantic import Field
 
 from curricula import StepladderError, UserPath
 from domains.domain import Split
-from domains.folders import default_folder
+from domains.folders import default_folder, file_versions
 from domains.splits import SPLITS, check_disjoint
 from domains.tables import read_table
+from domains.vision.codec import Pictures
 from domains.vision.decoding import decode
 from domains.vision.images import ImageData
-from domains.vision.store import Listing, file_versions
+from domains.vision.store import Listing
 
 
 class MiniImageNet(ImageData, name="mini_imagenet"):
@@ -22,6 +23,9 @@ class MiniImageNet(ImageData, name="mini_imagenet"):
     path: UserPath | None = None
     """By default $STEPLADDER_DATA/mini-imagenet or the cache folder."""
     size: int = Field(84, ge=8, le=512)
+
+    def codec(self) -> Pictures:
+        return Pictures(size=self.size, mode="RGB", column="filename")
 
     def find(self) -> Callable[[Split], Listing]:
         root = self.path or default_folder("mini-imagenet")
@@ -51,12 +55,12 @@ class MiniImageNet(ImageData, name="mini_imagenet"):
 def _read_labels(path: Path) -> dict[str, str]:
     """Labels by file name. A repeated row counts once, so that no image is both support and query."""
     labels: dict[str, str] = {}
-    for line, cells in read_table(path, ["filename", "label"]):
-        name, label = cells["filename"], cells["label"]
+    for row in read_table(path, ["filename", "label"]):
+        name, label = row.get("filename"), row.get("label")
         if not name or not label:
-            raise StepladderError(f"{path}, line {line} needs both a filename and a label.")
+            raise StepladderError(f"{row.place} needs both a filename and a label.")
         if labels.setdefault(name, label) != label:
-            raise StepladderError(f"{path}, line {line} labels {name} {label!r}, after {labels[name]!r}.")
+            raise StepladderError(f"{row.place} labels {name} {label!r}, after {labels[name]!r}.")
     if not labels:
         raise StepladderError(f"{path} lists no images.")
     return labels

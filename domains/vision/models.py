@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from curricula import StepladderError
-from domains.domain import Model
+from domains.model import Model
 
 
 def classifier(body: nn.Module, features: int, outputs: int) -> nn.Sequential:

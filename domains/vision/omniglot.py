@@ -12,11 +12,12 @@ from pydantic import Field, PositiveInt
 from curricula import StepladderError, UserPath
 from domains.domain import Split
 from domains.download import download
-from domains.folders import default_folder
+from domains.folders import default_folder, file_versions
 from domains.splits import split_classes
-from domains.vision.decoding import decode
+from domains.vision.codec import Pictures
+from domains.vision.decoding import Pixels, decode
 from domains.vision.images import ImageData
-from domains.vision.store import Listing, Pixels, file_versions
+from domains.vision.store import Listing
 
 CHECKSUMS = {
     "images_background": "md5:68d2efa1b9178cc56df9314c21c6e718",
@@ -39,6 +40,9 @@ class Omniglot(ImageData, name="omniglot"):
     split: tuple[PositiveInt, PositiveInt, PositiveInt] = (1100, 100, 423)
     """The number of training, validation and test characters."""
     split_seed: int = 0
+
+    def codec(self) -> Pictures:
+        return Pictures(size=self.size, mode="L", inverted=True)
 
     def find(self) -> Callable[[Split], Listing]:
         drawings: dict[str, _Location] = {}

@@ -2,25 +2,20 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 from filelock import FileLock
-from numpy.typing import NDArray
-from PIL import Image
-from rich.console import Console
-from rich.progress import track
 
 from curricula import StepladderError
 from domains.folders import cache_folder
+from domains.progress import tracked
 from domains.sampling import ClassIndex
-
-Pixels = NDArray[np.uint8]
+from domains.vision.decoding import UNREADABLE, Pixels
 
 _FORMAT = 1
 _BLOCK = 256
@@ -62,12 +57,6 @@ def open_store(listing: Listing) -> Store:
     return Store(ClassIndex(list(items), list(map(len, items.values()))), ids, pixels, facts["fingerprint"])
 
 
-def file_versions(paths: Iterable[Path | str]) -> str:
-    """Stands for the files' contents without reading them."""
-    stamps = [(str(path), (stat := os.stat(path)).st_size, stat.st_mtime_ns) for path in paths]  # noqa: PTH116
-    return sha256(repr(sorted(stamps)).encode()).hexdigest()
-
-
 def _complete(data: Path, summary: Path) -> bool:
     if not (data.exists() and summary.exists()):
         return False
@@ -78,19 +67,16 @@ def _decode_all(listing: Listing, ids: Sequence[str], contents: bytes, data: Pat
     def decode(item: str) -> Pixels:
         try:
             return listing.decode(item)
-        except (OSError, SyntaxError, BadZipFile, Image.DecompressionBombError) as error:
+        except UNREADABLE as error:
             raise StepladderError(f"Cannot read the image {item}: {error}. Replace or remove it.") from None
 
     def decode_block(start: int) -> Pixels:
         return np.stack([decode(item) for item in ids[start : start + _BLOCK]])
 
-    digest, starts, console = sha256(contents), range(0, len(ids), _BLOCK), Console(stderr=True)
+    digest, starts = sha256(contents), range(0, len(ids), _BLOCK)
     summary.unlink(missing_ok=True)
     with data.open("wb") as file, ThreadPoolExecutor(os.cpu_count()) as pool:
-        blocks = pool.map(decode_block, starts)
-        for block in track(
-            blocks, "Decoding", len(starts), console=console, transient=True, disable=not console.is_terminal
-        ):
+        for block in tracked(pool.map(decode_block, starts), "Decoding", len(starts)):
             file.write(block.data)
             digest.update(block.data)
     # The summary appears last and at once, so that an interrupted decoding never counts.

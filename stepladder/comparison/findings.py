@@ -69,7 +69,7 @@ def finished_runs(study: Study) -> dict[str, list[RunFolder]]:
 def analyse(study: Study, failures: Mapping[Path, str]) -> Comparison:
     runs, metric = finished_runs(study), study.experiments[RECIPE].domain.metric
     scores = {arm: [run.scores()[metric] for run in seeds] for arm, seeds in runs.items()}
-    goals = [run.log()[-1].val[metric].mean for run in runs.get(BASELINE, [])]
+    goals = [run.log()[-1].val[metric].mean for run in runs.get(BASELINE, []) if run.log()]
     secondary = len(study.arms.recipes.keys() - {RECIPE, BASELINE})
 
     def effect(arm: str) -> Effect | None:
@@ -92,7 +92,7 @@ def analyse(study: Study, failures: Mapping[Path, str]) -> Comparison:
             ci95=width,
             scores=list(map(fmean, scores[arm])),
             protocol=runs[arm][0].result().protocol,
-            cost=_cost([log[-1] for log in logs]),
+            cost=_cost([log[-1] for log in logs]) if all(logs) else Cost(steps=0, examples=0, seconds=0),
             effect=effect(arm),
             reached=len(reached) if goals else None,
             cost_to_reach=_cost(reached) if reached else None,

@@ -64,5 +64,5 @@ class Study:
 
 
 def _test_episodes(experiment: Experiment) -> object:
-    evaluation = experiment.recipe.evaluation
-    return evaluation.episodes, experiment.domain.describe(experiment.evaluation_draw(evaluation.split, range(5)))
+    count = experiment.episode_count(split := experiment.recipe.evaluation.split)
+    return count, experiment.domain.describe(experiment.evaluation_draw(split, range(min(count, 5))))

@@ -49,7 +49,7 @@ def curves(arms: Mapping[str, Sequence[Log]], metric: str, stages: Sequence[int]
     lines = []
     for logs in arms.values():
         rows = list(zip(*logs, strict=False))
-        steps, examples, loss = np.array([[(r.step, r.examples, r.loss) for r in row] for row in rows]).mean(1).T
+        steps, examples, loss = np.array([[(r.step, r.examples, r.loss) for r in row] for row in rows], float).mean(1).T
         scores = np.array([[record.val[metric].mean for record in row] for row in rows])
         mean, width = scores.mean(1), np.array([row[0].val[metric].ci95 for row in rows])
         low, high = (scores.min(1), scores.max(1)) if len(logs) > 1 else (mean - width, mean + width)
@@ -75,6 +75,7 @@ def curves(arms: Mapping[str, Sequence[Log]], metric: str, stages: Sequence[int]
 def level_mix(levels: Mapping[str, Sequence[str]], logs: Sequence[Log]) -> Figure:
     """For each axis, the share of the steps that each level really got, averaged over seeds."""
     figure = Figure(figsize=(10, 0.4 + 1.5 * len(levels)))
+    logs = [[record for record in log if record.step] for log in logs]
     edges = [0, *(record.step for record in logs[0])]
     for axes, (axis, names) in zip(figure.subplots(len(levels), squeeze=False)[:, 0], levels.items(), strict=True):
         counts = np.sum([[[r.levels[axis].get(name, 0) for r in log] for name in names] for log in logs], axis=0)

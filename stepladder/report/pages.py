@@ -39,6 +39,15 @@ def comparison_page(title: str, studies: Sequence[Study], comparisons: Sequence[
 
 
 def _details(experiment: Experiment, result: Result, logs: Mapping[str, Sequence[charts.Log]]) -> dict[str, Any]:
+    trained = {arm: seeds for arm, seeds in logs.items() if all(seeds)}
+    return {
+        "training": _training(experiment, result.metric, trained) if RECIPE in trained else None,
+        "result": result,
+        "recipe": yaml_files.dump(experiment.recipe.tree()),
+    }
+
+
+def _training(experiment: Experiment, metric: str, logs: Mapping[str, Sequence[charts.Log]]) -> dict[str, Any]:
     scheduler, phases = experiment.scheduler, describe_phases(experiment)
     levels = {
         axis: [level.name for level in scheduler.levels[axis]]
@@ -48,10 +57,8 @@ def _details(experiment: Experiment, result: Result, logs: Mapping[str, Sequence
     stages = [phase["start"] for phase in phases[1:]] if len(phases) <= 30 else []
     picture = experiment.domain.picture(experiment.training_draw(scheduler.spec(0), tasks=1))
     return {
-        "curves": charts.curves(logs, result.metric, stages),
+        "curves": charts.curves(logs, metric, stages),
         "mix": charts.level_mix(levels, logs[RECIPE]) if levels else None,
         "schedule": schedule_table(phases),
         "picture": picture and b64encode(picture).decode(),
-        "result": result,
-        "recipe": yaml_files.dump(experiment.recipe.tree()),
     }

@@ -1,0 +1,14 @@
+"""The difficulty that changes what is predicted."""
+
+from curricula.difficulty import Difficulty
+from curricula.errors import StepladderError
+from curricula.level import Catalog, Level
+
+
+class Objectives(Difficulty, name="objectives"):
+    """A level for each of the domain's objectives, such as the sections of a chain of thought."""
+
+    def levels(self, catalog: Catalog) -> list[Level]:
+        if len(catalog.objectives) < 2:
+            raise StepladderError("This data has a single objective, so there is no easier one to start from.")
+        return [Level(objective, objectives=[objective]) for objective in catalog.objectives]

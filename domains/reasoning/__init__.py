@@ -1,0 +1,1 @@
+"""Progressive chain of thought: a language model judges syllogisms. Nothing is trained."""

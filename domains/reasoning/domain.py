@@ -1,0 +1,51 @@
+"""The reasoning domain. Its objectives are the sections of a reply, as a classifier's are its heads."""
+
+from collections.abc import Collection
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from curricula import Catalog, Episodes, EpisodeSpec, Infeasible, StepladderError
+from curricula.randomness import Indices
+from domains.domain import Split
+from domains.examplewise import Examplewise
+from domains.model import Model, Predict
+from domains.ragged import Ragged
+from domains.reasoning.chat import UNPARSABLE, Chat, Reasoner
+from domains.reasoning.prompts import SECTIONS
+
+
+class Reasoning(Examplewise[bool]):
+    block = 64
+
+    def catalog(self) -> Catalog:
+        return Catalog({}, objectives=list(SECTIONS))
+
+    def check(self, split: Split, spec: EpisodeSpec) -> None:
+        if split != "test":
+            raise Infeasible("Reasoning data has test items only. Set steps=0 and evaluation.split=test.")
+        super().check(split, spec)
+
+    def batch(self, split: Split, items: Indices) -> tuple[tuple[Tensor], Tensor]:
+        chosen = [self.corpus.items(split)[item] for item in items]
+        problems = Ragged([list(item.text.encode()) for item in chosen]).padded(np.arange(len(chosen)), -1)
+        return (torch.from_numpy(problems),), torch.tensor([int(item.label) for item in chosen])
+
+    def build_model(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:
+        if not isinstance(model, Chat):
+            raise StepladderError(f"model.type: {model.type_name} cannot reason. Use language_model or endpoint.")
+        return Reasoner(model, {section for spec in specs for section in spec.objectives})
+
+    def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+        return (outputs != targets).float().mean(-1)
+
+    def score(self, predict: Predict, episodes: Episodes[Tensor]) -> dict[str, Tensor]:
+        """An unparsable answer is a wrong one."""
+        verdicts, targets = predict(episodes.query.inputs)[0], episodes.query.targets[0]
+        majority = np.mean([item.label for item in self.corpus.items("test")]) > 0.5
+        return {
+            "accuracy": verdicts == targets,
+            "unparsable": verdicts == UNPARSABLE,
+            "majority_class": targets == int(majority),
+        }

@@ -1,0 +1,1 @@
+"""Tagging: a label for each word of a text, at several levels."""

@@ -1,0 +1,1 @@
+"""Text classification: few-shot, and with labels at several levels."""

@@ -1,0 +1,107 @@
+"""Ordinary text classification, with a head for each level of the labels."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from curricula import Catalog, Episodes, EpisodeSpec, Infeasible
+from curricula.randomness import Indices
+from domains.codec import Answer, Codec, Input, Names, best_classes
+from domains.corpus import SplitCorpus
+from domains.domain import EpisodeSettings, Split
+from domains.examplewise import Examplewise
+from domains.hierarchy import Hierarchy, Path
+from domains.model import Model, Predict
+from domains.text.inputs import read_texts
+from domains.text.model import text_model
+from domains.text.tokens import PAD, Tokens
+
+
+class TextLabels(Codec, name="text_labels"):
+    tokens: Tokens
+    hierarchy: Hierarchy
+    column: str
+
+    def network(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:
+        body = text_model(model).body(self.tokens)
+        return nn.Sequential(OrderedDict(body=body, heads=text_model(model).heads(self.hierarchy, specs, body)))
+
+    def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+        return self.hierarchy.loss(outputs, targets, spec)
+
+    def choices(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> tuple[Tensor, Tensor]:
+        return self.hierarchy.finest(outputs, targets)
+
+    def read(self, source: str, names: Names) -> Iterator[Input]:
+        return read_texts(source, names.input or self.column)
+
+    def answers(self, model: Model, network: nn.Module, values: Sequence[str], temperature: float) -> list[Answer]:
+        paths, logits = self.hierarchy.paths, self.hierarchy.split(network(self.tokens.tensor(values)))[-1]
+        return [
+            {"label": paths[number][-1], "probability": probability, "path": list(paths[number])}
+            for number, probability in best_classes(logits, temperature)
+        ]
+
+    def vocabulary(self) -> str:
+        return self.tokens.tokenizer
+
+
+class TextClassification(Examplewise[Path]):
+    codec: TextLabels
+
+    def __init__(self, episode: EpisodeSettings, corpus: SplitCorpus[Path], column: str) -> None:
+        super().__init__(episode, corpus)
+        self._column = column
+        self._encoded = cache(lambda split: self.codec.tokens.encode(self.texts(split)))
+        self._targets = cache(lambda split: np.array(list(map(self.codec.hierarchy.numbers, self._paths(split)))))
+
+    def bind(self, model: Model, saved: Codec | None) -> None:
+        known = saved if isinstance(saved, TextLabels) else None
+        if not known and len(classes := set(self._paths("train"))) < 2:
+            reasons = " ".join(self.corpus.notes("train"))
+            raise Infeasible(f"The training split has {len(classes)} classes, and needs 2 or more. {reasons}")
+        self._fresh = not known
+        self.codec = TextLabels(
+            tokens=text_model(model).tokens(lambda: self.texts("train"), known.tokens if known else None),
+            hierarchy=known.hierarchy if known else Hierarchy.of(self._paths("train")),
+            column=self._column,
+        )
+
+    def catalog(self) -> Catalog:
+        return Catalog({}, objectives=list(self.codec.hierarchy.levels))
+
+    def class_names(self, label: Path) -> list[str]:
+        return ["/".join(label)]
+
+    def notes(self, split: Split) -> list[str]:
+        cut = self.codec.tokens.notes(self._encoded(split)[1], split)
+        return [f"{self.codec.hierarchy} classes; {self.size('train'):,} training texts.", *super().notes(split), *cut]
+
+    def batch(self, split: Split, items: Indices) -> tuple[tuple[Tensor], Tensor]:
+        tokens = self._encoded(split)[0].padded(items, PAD)
+        return (torch.from_numpy(tokens),), torch.from_numpy(self._targets(split)[items])
+
+    def build_model(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:
+        network = super().build_model(model, specs)
+        if self._fresh:
+            text_model(model).pretrain(network.get_submodule("body"), self.codec.tokens, self.texts("train"))
+        return network
+
+    def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+        return self.codec.loss(outputs, targets, spec)
+
+    def score(self, predict: Predict, episodes: Episodes[Tensor]) -> dict[str, Tensor]:
+        targets = episodes.query.targets[0]
+        scores = self.codec.hierarchy.correct(predict(episodes.query.inputs)[0], targets)
+        return scores | {"majority_class": targets[:, -1] == self._majority}
+
+    @cached_property
+    def _majority(self) -> int:
+        return self.codec.hierarchy.numbers(Counter(self._paths("train")).most_common(1)[0][0])[-1]
+
+    def _paths(self, split: Split) -> list[Path]:
+        return [item.label for item in self.corpus.items(split)]

@@ -1,0 +1,87 @@
+"""The model of Luo et al. (2024): skip-gram vectors of the training text's words, and a feature extractor."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
+from torch import Tensor, nn
+
+from domains.array_cache import cached_array
+from domains.text.extractors import EXTRACTORS, Extractor
+from domains.text.model import Body, TextModel
+from domains.text.tokens import PAD, Tokens
+
+_UNKNOWN = "[unknown]"
+_WORD = r"\w+(?:'\w+)?|[!?]"
+# Web addresses and user names never come again. U+0092 is an apostrophe of Windows, read as Latin-1.
+_CLEANING = {r"https?://\S+": " url ", r"@\w+": " user ", "â?[\u2019\x92]": "'"}
+
+
+class Word2Vec(TextModel, name="word2vec"):
+    """Words are lower-cased. Of the punctuation, only ! and ? are kept."""
+
+    extractor: Literal["fcnn", "cnn", "lstm", "deep_cnn", "deep_lstm"] = "lstm"
+    width: PositiveInt = 128
+    """The features that the extractor gives."""
+    dimensions: PositiveInt = 32
+    frozen: bool = True
+    """Whether the word vectors stay as skip-gram left them."""
+    min_count: PositiveInt = 3
+    """Rarer words count as one unknown word."""
+    window: PositiveInt = 2
+    """Skip-gram's reach, in words on each side."""
+    passes: int = Field(15, ge=0)
+    """Of skip-gram over the training text. With 0, the vectors start small and random."""
+    word_dropout: float = Field(0.0, ge=0, lt=1)
+    """On the word vectors."""
+
+    def tokenizer(self, texts: Callable[[], Sequence[str]]) -> str:
+        tokenizer = Tokenizer(models.WordLevel({_UNKNOWN: 0}, _UNKNOWN))
+        cleaning = [normalizers.Replace(Regex(pattern), word) for pattern, word in _CLEANING.items()]
+        tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase(), *cleaning])
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(_WORD), "removed", invert=True)
+        clean, cut = tokenizer.normalizer.normalize_str, tokenizer.pre_tokenizer.pre_tokenize_str
+        counts = Counter(word for text in texts() for word, _ in cut(clean(text)))
+        words = [_UNKNOWN, *sorted(word for word, count in counts.items() if count >= self.min_count)]
+        tokenizer.model = models.WordLevel({word: number for number, word in enumerate(words)}, _UNKNOWN)
+        return str(tokenizer.to_str())
+
+    def body(self, tokens: Tokens) -> Body:
+        vectors = nn.Embedding(tokens.uncut.get_vocab_size(), self.dimensions).requires_grad_(not self.frozen)
+        nn.init.normal_(vectors.weight, std=0.05)
+        return _Words(vectors, self.word_dropout, EXTRACTORS[self.extractor](self.dimensions, self.width, self.length))
+
+    def pretrain(self, body: nn.Module, tokens: Tokens, texts: Sequence[str]) -> None:
+        if self.passes:
+            recipe = (self.dimensions, self.window, self.passes, tokens.tokenizer, texts)
+            vectors = cached_array("word2vec", recipe, lambda: self._skip_gram(tokens, texts))
+            body.get_parameter("vectors.weight").data = torch.tensor(vectors)
+
+    def _skip_gram(self, tokens: Tokens, texts: Sequence[str]) -> NDArray[np.float32]:
+        import gensim
+
+        sentences = [encoding.ids for encoding in tokens.uncut.encode_batch_fast(list(texts))]
+        # More than one worker would make the result differ from run to run.
+        learned = gensim.models.Word2Vec(
+            sentences, vector_size=self.dimensions, window=self.window, epochs=self.passes, sg=1, min_count=1, workers=1
+        ).wv
+        vectors = np.zeros((tokens.uncut.get_vocab_size(), self.dimensions), np.float32)
+        vectors[learned.index_to_key] = (learned.vectors - learned.vectors.mean(0)) / (learned.vectors.std() + 1e-8)
+        return vectors
+
+
+class _Words(Body):
+    def __init__(self, vectors: nn.Embedding, dropout: float, extractor: Extractor) -> None:
+        super().__init__()
+        self.vectors, self.dropout, self.extractor = vectors, nn.Dropout(dropout), extractor
+        self.features = extractor.features
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        real = tokens != PAD
+        features: Tensor = self.extractor(self.dropout(self.vectors(tokens * real) * real[..., None]), real.sum(1))
+        return features

@@ -1,0 +1,1 @@
+"""Translation into English. A task is a language pair."""

@@ -1,0 +1,122 @@
+"""From sentences of a new language to English."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from curricula import EpisodeSpec, Examples, StepladderError
+from curricula.randomness import Indices
+from domains.codec import Answer, Codec, Input, Names, Support, Taught
+from domains.model import Model, Predict, module_of
+from domains.omissions import Omissions
+from domains.tables import TABLE_SUFFIXES, read_table
+from domains.text.inputs import read_texts
+from domains.text.tokens import PAD
+from domains.translation.corpora import Pair, read_tab_file, whole_pairs
+from domains.translation.holdout import hold_out
+from domains.translation.model import Sentences, TranslationNetwork, Translator, Vocabulary
+from domains.translation.scoring import corpus_bleu
+from domains.translation.words import words_of
+
+_DECODING_BATCH, _MOST_WORDS = 128, 400
+
+
+def translator(model: Model) -> Translator:
+    if not isinstance(model, Translator):
+        raise StepladderError(f"model.type: {model.type_name} cannot translate. Use ulr_transformer or seq2seq.")
+    return model
+
+
+class TranslationCodec(Codec, name="translation"):
+    has_probabilities = False
+    blank: ClassVar[Answer] = {"translation": ""}
+
+    english: Vocabulary
+    beams: int
+    language: str = ""
+    """That of a predictor."""
+    own_words: tuple[str, ...] = ()
+    column: str = "source"
+
+    def network(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:
+        return translator(model).network(self.english)
+
+    def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+        return outputs.sum((1, 2)) / (targets != PAD).sum((1, 2))
+
+    def read(self, source: str, names: Names) -> Iterator[Input]:
+        return read_texts(source, names.input or self.column)
+
+    def answers(self, model: Model, network: nn.Module, values: Sequence[str], temperature: float) -> list[Answer]:
+        sentences = self._sentences(model, values)
+        found = self.translate(network, sentences, np.arange(len(values)), self.own_words, self.beams)
+        return [{"translation": text} for text in found]
+
+    def teach(self, model: Model, network: nn.Module, support: Support, names: Names, omissions: Omissions) -> Taught:
+        """A tenth of the pairs, but at most 200, is held out to say when fine-tuning should stop."""
+        pairs = sorted(set(self._pairs(support, names, omissions)))
+        self._check(pairs)
+        codec = self.model_copy(update={"language": names.language or "", "column": names.input or self.column})
+        parts = hold_out({"": pairs}, [""], {"dev": min(200, len({pair.english for pair in pairs}) // 10)}, 0)[""].parts
+        train, dev = np.array(parts["train"]), np.array(parts["dev"])
+        sentences = codec._sentences(model, [pair.source for pair in pairs])
+        known = tuple(sentences.own_words(train))
+        target = self.english.tokens.tensor([pairs[item].english for item in train])
+
+        def judge(fitted: Predict) -> float | None:
+            if len(dev) < 10:
+                return None
+            found = self.translate(module_of(fitted), sentences, dev, known, beams=1)
+            return corpus_bleu(found, [pairs[item].english for item in dev])
+
+        examples = Examples((*sentences.inputs(train, known), target), target, torch.from_numpy(train))
+        return Taught(codec.model_copy(update={"own_words": known}), examples, {}, judge)
+
+    def translate(
+        self, network: nn.Module, sentences: Sentences, items: Indices, known: Sequence[str], beams: int
+    ) -> list[str]:
+        assert isinstance(network, TranslationNetwork)
+        order, device = np.argsort(sentences.lengths[items], kind="stable"), next(network.parameters()).device
+        found: list[list[int]] = []
+        with torch.no_grad():
+            for start in range(0, len(order), _DECODING_BATCH):
+                inputs = sentences.inputs(items[order[start : start + _DECODING_BATCH]], known)
+                found += network.translate([tensor.to(device) for tensor in inputs], beams)
+        texts = self.english.tokens.uncut.decode_batch(found)
+        return [" ".join(texts[place].split()) for place in np.argsort(order)]
+
+    def bundle(self, model: Model, folder: Path) -> None:
+        translator(model).bundle(self.english, self.language, folder)
+
+    def bundled(self, model: Model, folder: Path) -> Model:
+        return translator(model).bundled(folder)
+
+    def _sentences(self, model: Model, texts: Sequence[str]) -> Sentences:
+        if len(words := words_of(longest := max(texts, key=len))) > _MOST_WORDS:
+            raise StepladderError(f"{longest[:40]!r}… has {len(words):,} tokens. A sentence may have {_MOST_WORDS}.")
+        return translator(model).sentences(self.english, self.language, texts, keep=False)
+
+    def _pairs(self, support: Support, names: Names, omissions: Omissions) -> Iterator[Pair]:
+        if not isinstance(support, Path):
+            given = ((repr(english), Pair(source, english)) for english in support for source in support[english])
+            return whole_pairs(given, omissions)
+        if names.label in ("1", "2") or not (names.label or support.suffix.lower() in TABLE_SUFFIXES - {".tsv"}):
+            return read_tab_file(support, names.label == "1", omissions)
+        columns = names.input or self.column, names.label or "english"
+        return whole_pairs(
+            ((row.place, Pair(*map(row.get, columns))) for row in read_table(support, columns)), omissions
+        )
+
+    def _check(self, pairs: Sequence[Pair]) -> None:
+        if not pairs:
+            raise StepladderError("The support set has no pairs.")
+        english = {word for word in self.english.universal if word.isalpha()}
+        sides = [sum(word in english for text in side for word in words_of(text)) for side in zip(*pairs, strict=True)]
+        if sides[0] > sides[1]:
+            raise StepladderError(
+                "The source side looks more English than the other. Name the English column: --label 1."
+            )

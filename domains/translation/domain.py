@@ -1,0 +1,161 @@
+"""The translation domain. A held-out episode fine-tunes on one subset of a target's pairs."""
+
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from curricula import Catalog, Episodes, EpisodeSpec, Examples, StepladderError
+from curricula.randomness import Indices
+from domains.codec import Codec
+from domains.digests import bare_words, digest
+from domains.domain import Domain, Draw, EpisodeSettings, Measure, Split
+from domains.model import Model, Predict, module_of
+from domains.omissions import Omissions
+from domains.ragged import stack
+from domains.text.tokens import PAD
+from domains.translation import scoring
+from domains.translation.codec import TranslationCodec, translator
+from domains.translation.corpora import Pair
+from domains.translation.data import Parallel
+from domains.translation.holdout import hold_out
+from domains.translation.sampling import QUERY_PARTS, Pick, Sampler
+
+
+class Translation(Domain):
+    metric = "bleu"
+    unit = "English sentences"
+    block = 1
+    codec: TranslationCodec
+
+    def __init__(
+        self, data: Parallel, episode: EpisodeSettings, pairs: Mapping[str, Sequence[Pair]], omissions: Omissions
+    ) -> None:
+        if episode != EpisodeSettings(shots=episode.shots, queries=episode.queries):
+            raise StepladderError("episode: translation takes only shots and queries, both in tokens.")
+        self.data, self._episode, self._omissions = data, episode, omissions
+        self.languages = hold_out(pairs, data.targets, {"test": data.test_size, "dev": data.dev_size}, data.split_seed)
+        self.sampler, self._names = Sampler(data, self.languages, omissions), list(pairs)
+        self._english = cache(lambda name: self.codec.english.tokens.encode([pair.english for pair in pairs[name]])[0])
+        self._source = cache(
+            lambda name: self._model.sentences(
+                self.codec.english, name, [pair.source for pair in pairs[name]], keep=True
+            )
+        )
+
+    def bind(self, model: Model, saved: Codec | None) -> None:
+        self._model, self._fresh = translator(model), not isinstance(saved, TranslationCodec)
+        if isinstance(saved, TranslationCodec):
+            english = saved.english
+        else:
+            english = self._model.vocabulary(lambda: [pair.english for pair in self._pairs("train")])
+        self.codec = TranslationCodec(english=english, beams=self.data.beams)
+
+    def catalog(self) -> Catalog:
+        pools = {name: self.sampler.pool(name) for name in self.sampler.tasks("train")}
+        statistics: dict[str, Mapping[str, float]] = {
+            "size": self.class_sizes("train"),
+            "length": {name: pool.tokens.sum() / max(1, len(pool.items)) for name, pool in pools.items()},
+        }
+        if self.data.tiers:
+            statistics["tier"] = {name: self.data.tiers[name] for name in pools}
+        return Catalog(self._episode.model_dump(include={"shots", "queries"}), list(pools), statistics)
+
+    def check(self, split: Split, spec: EpisodeSpec) -> None:
+        self.sampler.check(split, spec)
+
+    def class_sizes(self, split: Split) -> Mapping[str, int]:
+        return {name: len(self.sampler.pool(name).items) for name in self.sampler.tasks(split)}
+
+    def size(self, split: Split) -> int | None:
+        return None if split == "train" else self.data.subsets * len(self.sampler.tasks(split))
+
+    def episodes(self, draw: Draw) -> Episodes[Tensor]:
+        picks = list(self.sampler.picks(draw))
+        known = [self._source(pick.language).own_words(pick.support) for pick in picks]
+
+        def side(batches: Sequence[Indices]) -> Examples[Tensor]:
+            tasks = [self._tensors(*task) for task in zip(picks, batches, known, strict=True)]
+            *source, target, origins = (stack(tensors, PAD) for tensors in zip(*tasks, strict=True))
+            return Examples((*source, target), target, origins)
+
+        return Episodes(side([pick.support for pick in picks]), side([pick.query for pick in picks]), draw.spec)
+
+    def describe(self, draw: Draw) -> list[dict[str, Any]]:
+        return [
+            {"classes": [name], "support": [f"{name}/{n}" for n in support], "query": [f"{name}/{n}" for n in query]}
+            for name, support, query in self.sampler.picks(draw)
+        ]
+
+    def examples(self, spec: EpisodeSpec) -> int:
+        """In tokens."""
+        return spec.settings["shots"] + spec.settings["queries"]
+
+    def build_model(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:
+        network = self.codec.network(model, specs)
+        if self._fresh:
+            self._model.pretrain(network, self.codec.english)
+        return network
+
+    def loss(self, outputs: Tensor, targets: Tensor, spec: EpisodeSpec) -> Tensor:
+        return self.codec.loss(outputs, targets, spec)
+
+    def judge(self, episodes: Episodes[Tensor], predict: Predict) -> float:
+        name = self._names[episodes.query.classes[0, 0, 0]]
+        return scoring.corpus_bleu(*self._translate(predict, episodes, self.languages[name].parts["dev"], beams=1))
+
+    def score(self, predict: Predict, episodes: Episodes[Tensor]) -> dict[str, Tensor]:
+        languages, items = episodes.query.classes[0].T
+        counts = scoring.statistics(*self._translate(predict, episodes, items.tolist(), self.data.beams))
+        return {name: torch.tensor([values]) for name, values in counts.items()} | {"language": languages[:1]}
+
+    def measures(self, scores: Mapping[str, NDArray[np.float64]]) -> dict[str, Measure]:
+        return scoring.measures(scores, [self._names[int(number)] for number in scores["language"]])
+
+    def classes(self, split: Split) -> Sequence[str]:
+        return sorted({digest(bare_words(pair.english)) for pair in self._pairs(split)})
+
+    def fingerprint(self, split: Split) -> str:
+        fine_tuning = [self._pool_pairs(name) for name in self.sampler.tasks(split) if split != "train"]
+        return digest(repr([self._pairs(split), fine_tuning]))
+
+    def notes(self, split: Split) -> list[str]:
+        if split == "train":
+            return []
+        (validation,) = self.sampler.tasks("val")
+        limits = "".join(f", {name} at most {tokens:,}" for name, tokens in self.data.token_limits.items())
+        return [
+            *self._omissions.notes(),
+            f"Fine-tuning sets have {self.data.tokens:,} tokens{limits}. Beams: {self.data.beams}.",
+            f"The development set of {validation} chose the checkpoint.",
+            *scoring.signatures(),
+        ]
+
+    def _tensors(self, pick: Pick, items: Indices, known: Sequence[str]) -> tuple[Tensor, ...]:
+        origins = np.stack([np.full_like(items, self._names.index(pick.language)), items], axis=1)
+        target = self._english(pick.language).padded(items, PAD)
+        return *self._source(pick.language).inputs(items, known), torch.from_numpy(target), torch.from_numpy(origins)
+
+    def _translate(
+        self, predict: Predict, episodes: Episodes[Tensor], items: Sequence[int], beams: int
+    ) -> tuple[list[str], list[str]]:
+        languages, support = episodes.support.classes[0].cpu().numpy().T
+        name = self._names[languages[0]]
+        sentences = self._source(name)
+        found = self.codec.translate(
+            module_of(predict), sentences, np.array(items), sentences.own_words(support), beams
+        )
+        return found, [self.languages[name].pairs[item].english for item in items]
+
+    def _pairs(self, split: Split) -> list[Pair]:
+        if split == "train":
+            return [pair for name in self.sampler.tasks(split) for pair in self._pool_pairs(name)]
+        languages = [self.languages[name] for name in self.sampler.tasks(split)]
+        return [language.pairs[item] for language in languages for item in language.parts[QUERY_PARTS[split]]]
+
+    def _pool_pairs(self, name: str) -> list[Pair]:
+        return [self.languages[name].pairs[item] for item in self.sampler.pool(name).items]

@@ -1,0 +1,102 @@
+"""Draws a language, and batches of its pairs by their number of tokens."""
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from curricula import EpisodeSpec, Infeasible
+from curricula.randomness import Indices, key
+from domains.domain import Draw, Split
+from domains.omissions import Omissions
+from domains.translation.data import Parallel
+from domains.translation.holdout import Language, Part
+from domains.translation.words import words_of
+
+QUERY_PARTS: dict[Split, Part] = {"val": "dev", "test": "test"}
+
+
+class Pick(NamedTuple):
+    language: str
+    support: Indices
+    query: Indices
+
+
+class Pool(NamedTuple):
+    """The pairs of a language that may be trained on."""
+
+    items: Indices
+    tokens: Indices
+
+
+class Sampler:
+    def __init__(self, data: Parallel, languages: Mapping[str, Language], omissions: Omissions) -> None:
+        self.data, self.languages, self._omissions = data, languages, omissions
+        self.pool = cache(self._pool)
+
+    def tasks(self, split: Split) -> list[str]:
+        data = self.data
+        if split == "train":
+            return data.source_languages
+        return [data.validation or data.targets[0]] if split == "val" else list(data.tested or data.targets)
+
+    def check(self, split: Split, spec: EpisodeSpec) -> None:
+        if not (names := self._eligible(split, spec)):
+            raise Infeasible("There is no source language to train on.")
+        for name in names:
+            wanted = sum(_batch_sizes(spec)) + 2 * self.data.longest if split == "train" else self._budget(name)
+            if (there := self.pool(name).tokens.sum()) < wanted:
+                cure = "" if split == "train" else f" Set data.token_limits.{name}, or leave it out of data.tested."
+                raise Infeasible(f"{name} has {there:,} tokens to train on, and {wanted:,} are needed.{cure}")
+
+    def picks(self, draw: Draw) -> Iterator[Pick]:
+        """Held-out episodes go through the languages, and then through them again with the next subset."""
+        names = self._eligible(draw.split, draw.spec)
+        if draw.split != "train":
+            for subset, number in (divmod(slot, len(names)) for slot in draw.slots):
+                name = names[number]
+                (support,) = self._batches(name, key(draw.seed, f"subset/{name}", subset), self._budget(name))
+                yield Pick(name, support, np.array(self.languages[name].parts[QUERY_PARTS[draw.split]]))
+            return
+        power = 1 / self.data.temperature if self.data.temperature else 0
+        sizes = np.array([len(self.pool(name).items) for name in names])
+        bounds = np.cumsum((sizes / sizes.max()) ** power)
+        for slot, chance in zip(draw.slots, draw.uniforms("language"), strict=True):
+            name = names[np.searchsorted(bounds, chance * bounds[-1], side="right")]
+            yield Pick(name, *self._batches(name, key(draw.seed, f"pairs/{slot}", draw.step), *_batch_sizes(draw.spec)))
+
+    def _batches(self, name: str, seed: int, *budgets: int) -> list[Indices]:
+        """Disjoint, each with as many pairs as fit, and at least one."""
+        items, tokens = self.pool(name)
+        order = np.random.default_rng(seed).choice(len(items), min(len(items), sum(budgets)), replace=False)
+        batches = []
+        for budget in budgets:
+            count = max(1, int(np.searchsorted(tokens[order].cumsum(), budget, side="right")))
+            batches.append(items[order[:count]])
+            order = order[count:]
+        return batches
+
+    def _eligible(self, split: Split, spec: EpisodeSpec) -> list[str]:
+        return [name for name in self.tasks(split) if spec.tasks is None or name in spec.tasks]
+
+    def _budget(self, name: str) -> int:
+        return min(self.data.tokens, self.data.token_limits.get(name, self.data.tokens))
+
+    def _pool(self, name: str) -> Pool:
+        language, longest = self.languages[name], self.data.longest
+        items = np.array(language.parts["train"][: self.data.sizes.get(name)], dtype=np.int64)
+        lengths = np.array([[len(words_of(side)) for side in language.pairs[item]] for item in items]).reshape(-1, 2)
+        short = lengths.max(1, initial=0) <= longest
+        for reason, count in {
+            "pairs whose English is a held-out sentence": len(language.pairs) - sum(map(len, language.parts.values())),
+            "pairs beyond data.sizes": len(language.parts["train"]) - len(items),
+            f"pairs of over {longest} tokens": int((~short).sum()),
+        }.items():
+            if count:
+                self._omissions.add(reason, name, count)
+        return Pool(items[short], lengths[short, 1])
+
+
+def _batch_sizes(spec: EpisodeSpec) -> tuple[int, int]:
+    return spec.settings["shots"], spec.settings["queries"]

@@ -1,0 +1,78 @@
+"""What all domains of images share."""
+
+from abc import abstractmethod
+from functools import cache, partial
+from io import BytesIO
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from curricula.randomness import Indices
+from domains.array_cache import cached_array
+from domains.classification import Classification
+from domains.codec import Codec
+from domains.domain import Draw, Split
+from domains.frozen import Vectors, run_once
+from domains.model import Model
+from domains.pretrained import weights_version
+from domains.vision.backbones import HuggingFace
+from domains.vision.codec import Pictures, as_inputs
+from domains.vision.decoding import Pixels
+
+
+class Pictured(Classification):
+    """Classes of images, wherever their pixels come from."""
+
+    codec: Pictures | None = None
+    encoded_once = False
+    """Whether episodes hold a frozen backbone's features instead of pixels."""
+
+    @abstractmethod
+    def pixels(self, split: Split, items: Indices) -> Pixels: ...
+
+    def pixels_version(self, split: Split) -> str:
+        return self.fingerprint(split)
+
+    def bind(self, model: Model, saved: Codec | None) -> None:
+        if isinstance(model, HuggingFace):
+            self.frozen, self.encoded_once = cache(partial(self._features, model)), model.frozen
+
+    def input_shape(self) -> tuple[int, ...]:
+        assert self.codec
+        return len(self.codec.mode), self.codec.size, self.codec.size
+
+    def inputs(self, draw: Draw, items: Indices) -> tuple[Tensor]:
+        if self.frozen and self.encoded_once:
+            return (torch.from_numpy(self.frozen(draw.split)[items]),)
+        return (as_inputs(self.shown(draw, items)),)
+
+    def shown(self, draw: Draw, items: Indices) -> Pixels:
+        """The pixels of items [tasks, ways, count] as the model gets them."""
+        return self.pixels(draw.split, items)
+
+    def picture(self, draw: Draw) -> bytes:
+        """A row for each class: its support images, a gap, and its queries."""
+        from torchvision.utils import make_grid
+
+        _, *sides = self.picks(draw)
+        left, right = (as_inputs(self.shown(draw, items[..., :10]))[0] for items in sides)
+        cells = torch.cat([left, torch.ones_like(left[:, :1]), right], dim=1)
+        grid = make_grid(cells.flatten(0, 1), nrow=cells.shape[1], pad_value=1)
+        image = Image.fromarray(grid.mul(255).byte().movedim(0, -1).numpy())
+        image.thumbnail((900, 900))
+        image.save(png := BytesIO(), "PNG")
+        return png.getvalue()
+
+    def _features(self, model: HuggingFace, split: Split) -> Vectors:
+        def compute() -> Vectors:
+            with torch.random.fork_rng(devices=[]):
+                body = model.body()
+
+            def step(items: Indices) -> Tensor:
+                features: Tensor = body(as_inputs(self.pixels(split, items)).to(next(body.parameters()).device))
+                return features
+
+            return run_once(body, step, sum(self.index(split).sizes), block=8)
+
+        return cached_array("features", (weights_version(model.name), self.pixels_version(split)), compute)

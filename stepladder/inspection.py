@@ -1,0 +1,39 @@
+"""The `inspect` command: what a recipe's data holds, before any training."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from curricula import Infeasible
+from stepladder.experiment import Experiment
+from stepladder.loading import RecipeSource, load_recipe
+from stepladder.overlays import Override
+
+
+def inspect(recipe: RecipeSource, *overrides: Override, variant: str | None = None) -> dict[str, Any]:
+    """`notes` on what is left out, each split's class sizes, and the `problem`, if any, of each split and level."""
+    experiment = Experiment(load_recipe(recipe, *overrides, variant=variant))
+    domain, specs = experiment.domain, experiment.scheduler.specs.values() if experiment.recipe.steps else ()
+    return {
+        "splits": {
+            split: {
+                "classes": dict(domain.class_sizes(split)),
+                "problem": _problem(partial(domain.check, split, experiment.target)),
+            }
+            for split in experiment.splits
+        },
+        "levels": [
+            {"levels": dict(spec.levels), "problem": _problem(partial(domain.check, "train", spec))}
+            for spec in specs
+            if spec.levels
+        ],
+        "notes": experiment.notes(),
+    }
+
+
+def _problem(check: Callable[[], None]) -> str | None:
+    try:
+        check()
+    except Infeasible as error:
+        return str(error)
+    return None

@@ -1,0 +1,1 @@
+"""From a run and a few examples to a saved predictor."""
