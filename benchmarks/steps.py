@@ -8,11 +8,10 @@ each figure is the median over the turns. Needs the real data sets.
 import argparse
 import copy
 from collections.abc import Callable
-from statistics import median
-from time import perf_counter
 
 import torch
 from learn2learn.algorithms import MAML
+from timing import milliseconds
 from torch.nn.functional import cross_entropy
 
 from stepladder import load_recipe
@@ -63,20 +62,6 @@ def scheduling_step() -> Callable[[], None]:
     ways = "curriculum.ways={difficulty: {type: ways}, pacing: {type: learning_progress}}"
     scheduler = Experiment(load_recipe("vision/omniglot-ffn", ways)).scheduler
     return lambda: scheduler.observe(scheduler.spec(1234), 0.5)
-
-
-def milliseconds(contenders: dict[str, Callable[[], None]], turns: int = 7, seconds: float = 0.4) -> dict[str, float]:
-    times: dict[str, list[float]] = {name: [] for name in contenders}
-    for step in contenders.values():
-        step()  # compiles
-    for _ in range(turns):
-        for name, step in contenders.items():
-            began, count = perf_counter(), 0
-            while perf_counter() - began < seconds:
-                step()
-                count += 1
-            times[name].append(1000 * (perf_counter() - began) / count)
-    return {name: median(values) for name, values in times.items()}
 
 
 def main() -> None:

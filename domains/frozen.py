@@ -13,7 +13,7 @@ from domains.progress import tracked
 
 Vectors = NDArray[np.float32]
 
-_LENGTH = 3.0  # of the features. Squared distances are then 18 times the cosine, which suits a softmax.
+_LENGTH = 2.5  # of the features. Squared distances then go as 12.5 times the cosine, which suits a softmax.
 
 
 class TwoPart(nn.Module):

@@ -122,7 +122,7 @@ class Maml(Learner, name="maml"):
 class FirstOrderMaml(Maml, name="fomaml"):
     """MAML without the derivative of the inner gradients."""
 
-    inner_lr: float = Field(0.1, gt=0)
+    inner_steps: int = Field(3, ge=1)
     first_order: Literal[True] = True
 
 

@@ -52,7 +52,7 @@ class ProtoMaml(Maml, name="proto_maml"):
 
 
 class Supervised(Learner, name="supervised"):
-    """A baseline with no meta-learning: one cosine classifier over all training classes (Chen et al., 2019)."""
+    """A baseline with no meta-learning: one cosine classifier over all training classes."""
 
     any_ways = True
 

@@ -52,7 +52,13 @@ def test_programs(folder, capsys, name):
     assert "ci95=" in capsys.readouterr().out
 
 
+def test_the_predictor_example(folder, capsys):
+    runpy.run_path("predictors.py")
+    assert "'label': 'ellipse'" in capsys.readouterr().out
+
+
 def test_recipes_and_suites(folder):
+    assert stepladder.load_recipe("levels.yaml").curriculum["labels"].joint
     assert stepladder.load_recipe("mine.yaml", variant="first-order").learner.first_order
     assert stepladder.plan("two-axes.yaml", "data.type=glyphs", "steps=100")[0]["adaptive"] == ["labels"]
     assert len(load_suite("suite.yaml")[0].comparisons) == 2

@@ -31,11 +31,11 @@ class Word2Vec(TextModel, name="word2vec"):
     dimensions: PositiveInt = 32
     frozen: bool = True
     """Whether the word vectors stay as skip-gram left them."""
-    min_count: PositiveInt = 3
+    min_count: PositiveInt = 5
     """Rarer words count as one unknown word."""
     window: PositiveInt = 2
     """Skip-gram's reach, in words on each side."""
-    passes: int = Field(15, ge=0)
+    passes: int = Field(25, ge=0)
     """Of skip-gram over the training text. With 0, the vectors start small and random."""
     word_dropout: float = Field(0.0, ge=0, lt=1)
     """On the word vectors."""
@@ -59,7 +59,7 @@ class Word2Vec(TextModel, name="word2vec"):
     def pretrain(self, body: nn.Module, tokens: Tokens, texts: Sequence[str]) -> None:
         if self.passes:
             recipe = (self.dimensions, self.window, self.passes, tokens.tokenizer, texts)
-            vectors = cached_array("word2vec", recipe, lambda: self._skip_gram(tokens, texts))
+            vectors = cached_array("word-vectors", recipe, lambda: self._skip_gram(tokens, texts))
             body.get_parameter("vectors.weight").data = torch.tensor(vectors)
 
     def _skip_gram(self, tokens: Tokens, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -71,7 +71,9 @@ class Word2Vec(TextModel, name="word2vec"):
             sentences, vector_size=self.dimensions, window=self.window, epochs=self.passes, sg=1, min_count=1, workers=1
         ).wv
         vectors = np.zeros((tokens.uncut.get_vocab_size(), self.dimensions), np.float32)
-        vectors[learned.index_to_key] = (learned.vectors - learned.vectors.mean(0)) / (learned.vectors.std() + 1e-8)
+        # A few directions hold most of the variance. Whitened, all of them tell words apart.
+        directions, _, _ = np.linalg.svd(learned.vectors - learned.vectors.mean(0), full_matrices=False)
+        vectors[learned.index_to_key, : directions.shape[1]] = directions * np.sqrt(len(directions))
         return vectors
 
 

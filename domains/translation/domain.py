@@ -41,7 +41,7 @@ class Translation(Domain):
         self.languages = hold_out(pairs, data.targets, {"test": data.test_size, "dev": data.dev_size}, data.split_seed)
         self.sampler, self._names = Sampler(data, self.languages, omissions), list(pairs)
         self._english = cache(lambda name: self.codec.english.tokens.encode([pair.english for pair in pairs[name]])[0])
-        self._source = cache(
+        self.sentences = cache(
             lambda name: self._model.sentences(
                 self.codec.english, name, [pair.source for pair in pairs[name]], keep=True
             )
@@ -76,7 +76,7 @@ class Translation(Domain):
 
     def episodes(self, draw: Draw) -> Episodes[Tensor]:
         picks = list(self.sampler.picks(draw))
-        known = [self._source(pick.language).own_words(pick.support) for pick in picks]
+        known = [self.sentences(pick.language).own_words(pick.support) for pick in picks]
 
         def side(batches: Sequence[Indices]) -> Examples[Tensor]:
             tasks = [self._tensors(*task) for task in zip(picks, batches, known, strict=True)]
@@ -138,14 +138,14 @@ class Translation(Domain):
     def _tensors(self, pick: Pick, items: Indices, known: Sequence[str]) -> tuple[Tensor, ...]:
         origins = np.stack([np.full_like(items, self._names.index(pick.language)), items], axis=1)
         target = self._english(pick.language).padded(items, PAD)
-        return *self._source(pick.language).inputs(items, known), torch.from_numpy(target), torch.from_numpy(origins)
+        return *self.sentences(pick.language).inputs(items, known), torch.from_numpy(target), torch.from_numpy(origins)
 
     def _translate(
         self, predict: Predict, episodes: Episodes[Tensor], items: Sequence[int], beams: int
     ) -> tuple[list[str], list[str]]:
         languages, support = episodes.support.classes[0].cpu().numpy().T
         name = self._names[languages[0]]
-        sentences = self._source(name)
+        sentences = self.sentences(name)
         found = self.codec.translate(
             module_of(predict), sentences, np.array(items), sentences.own_words(support), beams
         )

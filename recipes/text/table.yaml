@@ -1,11 +1,11 @@
 # Your own texts: give data.path, and data.text and data.label unless the columns are named so.
-steps: 400
+steps: 300
 tasks_per_step: 16
 data: {type: table}
 episode: {ways: 5, shots: 1, queries: 5, oversample: true, fit: true}
 model: {type: encoder, name: sentence-transformers/all-MiniLM-L6-v2, layers: 0}
 learner: {type: protonet, cosine: true}
-optimizer: {type: adam, lr: 0.0005, schedule: cosine}
+optimizer: {type: adam, lr: 0.0002, schedule: cosine}
 curriculum:
   support:
     difficulty: {type: support_size, multiplier: 2, queries: static}

@@ -1,6 +1,6 @@
 # Gu et al. (2018) on Tatoeba and Anki, sized for two cores. Pacing by resource level is our extension.
 steps: 2400
-tasks_per_step: 2
+tasks_per_step: 1
 data:
   type: parallel
   corpora:
@@ -17,8 +17,8 @@ data:
     deu: 32000, fra: 32000, spa: 15000, ita: 15000, rus: 15000, por: 12000,
     nld: 8000, pol: 8000, ces: 8000, swe: 8000, hun: 8000, dan: 8000,
     ell: 4000, bul: 4000, lit: 2000, est: 1000, slk: 800, slv: 600}
-episode: {shots: 150, queries: 600}
-model: {type: ulr_transformer, dropout: 0}
+episode: {shots: 100, queries: 650}
+model: {type: ulr_transformer, width: 128, inner: 384, dropout: 0}
 learner:
   type: fomaml
   inner_lr: 0.0003
@@ -26,10 +26,10 @@ learner:
   <<: &fine-tuning
     adapt_only: [increment, encoder]
     inner_optimizer: adam
-    test_inner_lr: 0.001
+    test_inner_lr: 0.002
     test_steps: 120
     fine_tuning: {batch: 64, every: 30}
-optimizer: {type: adamw, lr: 0.003, betas: [0.9, 0.98], schedule: linear, warmup: 100, clip: 1}
+optimizer: {type: adamw, lr: 0.005, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 100, clip: 1}
 curriculum:
   resources:
     difficulty: {type: resource_level, count: 3}
