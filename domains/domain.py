@@ -68,6 +68,8 @@ class Domain(ABC):
     block: ClassVar[int | None] = None
     """How many episodes to evaluate at once, if not as many as make a few megabytes."""
     codec: Codec | None = None
+    encoded_once = False
+    """Whether episodes hold a pretrained backbone's cached features instead of raw inputs."""
 
     def bind(self, model: Model, saved: Codec | None) -> None:  # noqa: B027
         """Called first, for inputs that depend on the model, as tokens do. A trained run brings its codec."""

@@ -13,7 +13,7 @@ from domains.progress import tracked
 
 Vectors = NDArray[np.float32]
 
-_LENGTH = 2.5  # of the features. Squared distances then go as 12.5 times the cosine, which suits a softmax.
+_LENGTH = 2.0  # of the features. Squared distances then go as 8 times the cosine, which did best on validation.
 
 
 class TwoPart(nn.Module):

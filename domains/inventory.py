@@ -85,7 +85,9 @@ class Inventory:
         classes = self._capped(self._distinct(labelled))
         self._for_queries = _query_groups(classes, episode.shots) if settings.group else None
         self.classes = {name: members for name, members in classes.items() if self._usable(members, episode.shots)}
-        self.names = self._split()
+        # The split does not depend on the shots, so that a run can be tested again at others.
+        splits = self._split({name: own for name, own in classes.items() if len(set(map(_group, own))) > 1})
+        self.names = {split: [name for name in names if name in self.classes] for split, names in splits.items()}
         self._asked, self.episode = episode, self._fitted(episode) if episode.fit else episode
 
     def entries(self, split: Split) -> list[Entry]:
@@ -155,21 +157,21 @@ class Inventory:
         queries = sum(_group(entry) in self._for_queries for entry in members)
         return queries if len(members) - queries >= shots else 0
 
-    def _split(self) -> dict[Split, list[str]]:
+    def _split(self, classes: Mapping[str, Sequence[Entry]]) -> dict[Split, list[str]]:
         given = {
-            split: [name for name, members in self.classes.items() if any(entry.split == split for entry in members)]
+            split: [name for name, members in classes.items() if any(entry.split == split for entry in members)]
             for split in SPLITS
         }
         if any(given.values()):
             check_disjoint(given, "class")
             return given
-        counts, total = self._settings.split, len(self.classes)
+        counts, total = self._settings.split, len(classes)
         if not isinstance(counts, tuple):
             if total < _FEWEST_CLASSES:
                 raise Infeasible(self._too_few())
             held_out = max(2, min(total // 4, max(5, total // 5)))
             counts = total - 2 * held_out, held_out, held_out
-        return split_classes(self.classes, counts, self._settings.split_seed)
+        return split_classes(classes, counts, self._settings.split_seed)
 
     def _too_few(self) -> str:
         sizes = ", ".join(f"{name!r}: {len(members)}" for name, members in self.classes.items())

@@ -28,6 +28,12 @@ class Pretrained(Model):
     def standalone(self) -> Self:
         return self.model_copy(update={"config": self.configuration().to_json_string(use_diff=False)})
 
+    def version(self) -> str:
+        """Names the weights, for caches of what they compute."""
+        if self.config:
+            raise StepladderError("model.config gives random weights, and this recipe needs pretrained ones.")
+        return weights_version(self.name)
+
     def configuration(self) -> Any:
         with from_hub(self.name) as transformers:
             if self.config:

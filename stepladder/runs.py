@@ -40,13 +40,14 @@ def train(recipe: RecipeSource, *overrides: Override, out: str | Path, variant: 
     folder.check_recipe(resolved)
     if resolved.tensorboard:
         summary_writer()
-    experiment = Experiment(resolved).check()
+    resuming = folder.has("last")
+    experiment = Experiment(resolved, folder.codec() if resuming else None).check()
     engine = experiment.build_engine()
-    if resolved.start_from and not folder.has("last"):
+    if resolved.start_from and not resuming:
         start_from(RunFolder(resolved.start_from), experiment, engine)
     with exclusive(folder.path):
         check_folder(folder, resolved, experiment)
-        manifest = folder.manifest() if folder.started else _start(folder, experiment, engine)
+        manifest = folder.manifest() if folder.has("last") else _start(folder, experiment, engine)
         if not folder.finished:
             for line in experiment.notes():
                 note(line)

@@ -18,6 +18,8 @@ def start_from(source: RunFolder, experiment: Experiment, engine: Engine) -> Non
         check_unseen(source, experiment, experiment.recipe.evaluation.split)
         if not source.finished:
             raise StepladderError(f"{source.path} has not finished training.")
+        if experiment.domain.encoded_once:
+            raise StepladderError("Cached features come from the model as published. Let all of its layers learn.")
         if not isinstance(body := getattr(engine.model, "body", None), nn.Module):
             raise StepladderError("This model has no part named body.")
         ours, theirs = (codec and codec.vocabulary() for codec in (experiment.domain.codec, source.codec()))

@@ -119,6 +119,14 @@ def test_episodes_shrink_to_fit_small_data(own, tmp_path):
     assert result.protocol.episode == {"ways": 2, "shots": 1, "queries": 1}
 
 
+def test_a_run_keeps_its_split_when_more_shots_leave_small_classes_out(own, tmp_path):
+    rows = labelled_rows(TOPICS[:18], each=6) + labelled_rows(TOPICS[18:], each=2)
+    stepladder.train("text/table", own(rows), QUICK, out=tmp_path / "run")
+    assert stepladder.evaluate(tmp_path / "run", "episode.shots=3").protocol.episode["shots"] == 3
+    with pytest.raises(StepladderError, match="start_from: Cached features"):
+        stepladder.train("text/table", own(rows), {"start_from": tmp_path / "run"}, out=tmp_path / "next")
+
+
 def test_split_and_language_columns(own):
     def marked(row):
         number = TOPICS.index(row["label"])

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import PositiveInt
 
 from curricula import StepladderError
-from domains.pretrained import Pretrained, load_tokenizer, weights_version
+from domains.pretrained import Pretrained, load_tokenizer
 from domains.reasoning.chat import Chat
 from domains.reasoning.prompts import Messages
 
@@ -18,7 +18,7 @@ class LanguageModel(Pretrained, Chat, name="language_model"):
     batch: PositiveInt = 32
 
     def identity(self, seed: int) -> object:
-        return self.name, self.config, weights_version(self.name), self.max_tokens
+        return self.version(), self.max_tokens
 
     def replies(self, prompts: Sequence[Messages], seed: int) -> Iterator[tuple[int, str]]:
         tokenizer, network = self._loaded

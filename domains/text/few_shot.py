@@ -19,7 +19,6 @@ from domains.frozen import Projected, Vectors, run_once
 from domains.inventoried import Inventoried
 from domains.inventory import Columns, Inventory
 from domains.model import Model
-from domains.pretrained import weights_version
 from domains.text.encoder import Encoder
 from domains.text.inputs import read_texts
 from domains.text.model import text_model
@@ -60,6 +59,7 @@ class FewShotText(Inventoried):
         self._layers = None
         if isinstance(model, Encoder):
             self.frozen, self._layers = lambda split: self._lowered(split, 0), model.layers
+            self.encoded_once = model.layers is not None
 
     def catalog(self) -> Catalog:
         catalog, classes = super().catalog(), self.inventory.classes
@@ -106,5 +106,5 @@ class FewShotText(Inventoried):
 
             return run_once(body, step, len(tokens.sizes), _BLOCK)
 
-        recipe = weights_version(model.name), layers, model.length, self._texts(split)
+        recipe = model.version(), layers, model.length, self._texts(split)
         return np.asarray(cached_array("features", recipe, compute))

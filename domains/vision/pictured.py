@@ -15,7 +15,6 @@ from domains.codec import Codec
 from domains.domain import Draw, Split
 from domains.frozen import Vectors, run_once
 from domains.model import Model
-from domains.pretrained import weights_version
 from domains.vision.backbones import HuggingFace
 from domains.vision.codec import Pictures, as_inputs
 from domains.vision.decoding import Pixels
@@ -25,8 +24,6 @@ class Pictured(Classification):
     """Classes of images, wherever their pixels come from."""
 
     codec: Pictures | None = None
-    encoded_once = False
-    """Whether episodes hold a frozen backbone's features instead of pixels."""
 
     @abstractmethod
     def pixels(self, split: Split, items: Indices) -> Pixels: ...
@@ -75,4 +72,4 @@ class Pictured(Classification):
 
             return run_once(body, step, sum(self.index(split).sizes), block=8)
 
-        return cached_array("features", (weights_version(model.name), self.pixels_version(split)), compute)
+        return cached_array("features", (model.version(), self.pixels_version(split)), compute)
