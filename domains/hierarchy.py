@@ -100,7 +100,8 @@ class Heads(nn.Module):
 
 
 def _hidden_layer(before: int, after: int) -> Sequence[nn.Module]:
-    return [nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU()] if after else []
+    # Batch norm comes last: thousands of features that are all positive make the next layer jitter under SGD.
+    return [nn.Linear(before, after), nn.ReLU(), nn.BatchNorm1d(after)] if after else []
 
 
 def _merge(logits: Tensor, parents: Tensor) -> Tensor:

@@ -1,5 +1,5 @@
 # Gu et al. (2018) on Tatoeba and Anki, sized for two cores. Pacing by resource level is our extension.
-steps: 2400
+steps: 9000
 tasks_per_step: 1
 data:
   type: parallel
@@ -29,12 +29,12 @@ learner:
     test_inner_lr: 0.002
     test_steps: 120
     fine_tuning: {batch: 64, every: 30}
-optimizer: {type: adamw, lr: 0.005, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 100, clip: 1}
+optimizer: {type: adamw, lr: 0.004, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 100, clip: 1}
 curriculum:
   resources:
     difficulty: {type: resource_level, count: 3}
     pacing: {type: stages}
-evaluation: {every: 1200, episodes: all, val_episodes: 2}
+evaluation: {every: 4500, episodes: all, val_episodes: 2}
 variants:
   baseline: {curriculum: null}  # MetaNMT as published: languages are drawn uniformly
   temperature: {curriculum: null, data.temperature: 3}
