@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from math import sqrt
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from curricula import EpisodeSpec, Settings
 Path = tuple[str, ...]
 
 UNSEEN, PADDING = -1, -100
+_STEADY_WIDTH = 256
 
 
 class Hierarchy(Settings):
@@ -80,7 +82,9 @@ class Heads(nn.Module):
         self.shared = nn.Sequential(nn.Dropout(dropout), *_hidden_layer(features, hidden))
         self.levels = nn.ModuleDict(
             {
-                name: nn.Sequential(*_hidden_layer(hidden, hidden), nn.Linear(hidden or features, len(classes)))
+                name: nn.Sequential(
+                    *_hidden_layer(hidden, hidden), _linear(hidden or features, len(classes), bias=True)
+                )
                 for name, classes in hierarchy.levels.items()
                 if name in used
             }
@@ -100,8 +104,24 @@ class Heads(nn.Module):
 
 
 def _hidden_layer(before: int, after: int) -> Sequence[nn.Module]:
-    # Batch norm comes last: thousands of features that are all positive make the next layer jitter under SGD.
-    return [nn.Linear(before, after), nn.ReLU(), nn.BatchNorm1d(after)] if after else []
+    if not after:
+        return []
+    nn.init.constant_((norm := nn.BatchNorm1d(after)).weight, _damping(after))
+    return [_linear(before, after, bias=False), norm, nn.ReLU()]
+
+
+def _linear(before: int, after: int, bias: bool) -> nn.Linear:
+    linear = nn.Linear(before, after, bias)
+    linear.weight.data /= _damping(before)
+    return linear
+
+
+def _damping(width: int) -> float:
+    """A step of SGD moves a layer's output in proportion to its inputs' squared length, and so to their number.
+
+    Wide layers would jitter. Their inputs start this much smaller, and their weights as much larger.
+    """
+    return min(1.0, sqrt(_STEADY_WIDTH / width))
 
 
 def _merge(logits: Tensor, parents: Tensor) -> Tensor:

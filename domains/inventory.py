@@ -59,11 +59,11 @@ class OwnData(Columns):
     def entry(self, row: Row, value: str) -> Entry:
         split = split_named(row.get(self.split), row.place) if isinstance(self.split, str) else None
         label = class_path(row, self.label, self.parent)
-        return Entry(row.place, value, label, row.get(self.group), row.get(self.language), split)
+        return Entry(row.place, value, label, row.label(self.group), row.label(self.language), split)
 
 
 def class_path(row: Row, label: str, parent: str | None) -> str:
-    names = [row.get(parent), row.get(label)] if row.get(parent) else [row.get(label)]
+    names = [row.label(parent), row.label(label)] if row.get(parent) else [row.label(label)]
     return "/".join(names) if all(names) else ""
 
 

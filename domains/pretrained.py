@@ -37,7 +37,9 @@ class Pretrained(Model):
     def configuration(self) -> Any:
         with from_hub(self.name) as transformers:
             if self.config:
-                return transformers.AutoConfig.for_model(**json.loads(self.config))
+                # An implementation may name a kernel on the hub, which is code.
+                settings = {key: value for key, value in json.loads(self.config).items() if "implementation" not in key}
+                return transformers.AutoConfig.for_model(**settings)
             return transformers.AutoConfig.from_pretrained(self.name, trust_remote_code=False)
 
     def load(self, auto_class: str = "AutoModel") -> Any:

@@ -10,9 +10,13 @@ from curricula import StepladderError
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
 
-def detect_encoding(path: Path) -> str:
+def check_file(path: Path) -> None:
     if not path.is_file():
-        raise StepladderError(f"{path} does not exist.")
+        raise StepladderError(f"{path} {'is a folder, not a file' if path.exists() else 'does not exist'}.")
+
+
+def detect_encoding(path: Path) -> str:
+    check_file(path)
     if (match := from_path(path, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()) is None:
         raise StepladderError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return match.encoding

@@ -1,6 +1,6 @@
 """Swaps the forms of `layers` in for PyTorch's own while an unmodified model runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import torch
@@ -34,16 +34,8 @@ class TaskLayers(TorchFunctionMode):
         self.statistics: list[Moments] = []
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is functional.batch_norm:
-            func = self._batch_norm
-        elif func is functional.conv2d:
-            func = self._conv2d
-        elif func is functional.linear and self.substitutes:
-            func = self._linear
-        elif func is functional.hardsigmoid:
-            func = _hardsigmoid
-        elif func is Tensor.view and not kwargs and not isinstance(args[1], torch.dtype):
-            func = Tensor.reshape  # these layers leave channels last in memory, which a model does not expect
+        if form := _FORMS.get(func):
+            return form(self, *args, **(kwargs or {}))
         return func(*args, **(kwargs or {}))
 
     def _weight(self, parameter: Tensor) -> Weight:
@@ -53,6 +45,8 @@ class TaskLayers(TorchFunctionMode):
         return None if parameter is None else dense(self._weight(parameter))
 
     def _linear(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        if not self.substitutes:
+            return functional.linear(input, weight, bias)
         return layers.linear(input, self._weight(weight), self._optional(bias), self.tasks)
 
     def _conv2d(
@@ -92,11 +86,23 @@ class TaskLayers(TorchFunctionMode):
         self.statistics.append(statistics)
         return layers.batch_norm(input, statistics, self._optional(weight), self._optional(bias), eps, self.tasks)
 
+    def _hardsigmoid(self, input: Tensor, inplace: bool = False) -> Tensor:
+        """PyTorch's own has no second derivative."""
+        outputs = functional.relu6(input + 3) / 6
+        return input.copy_(outputs) if inplace else outputs
 
-def _hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
-    """PyTorch's own has no second derivative."""
-    outputs = functional.relu6(input + 3) / 6
-    return input.copy_(outputs) if inplace else outputs
+    def _view(self, input: Tensor, *shape: Any, **named: Any) -> Tensor:
+        """These layers leave channels last in memory, which a model does not expect."""
+        return input.view(*shape, **named) if named or isinstance(shape[0], torch.dtype) else input.reshape(*shape)
+
+
+_FORMS: dict[Any, Callable[..., Tensor]] = {
+    functional.batch_norm: TaskLayers._batch_norm,
+    functional.conv2d: TaskLayers._conv2d,
+    functional.hardsigmoid: TaskLayers._hardsigmoid,
+    functional.linear: TaskLayers._linear,
+    Tensor.view: TaskLayers._view,
+}
 
 
 def _pair(value: int | Sequence[int]) -> tuple[int, int]:

@@ -56,4 +56,5 @@ def protocol(experiment: Experiment, engine: Engine) -> Protocol:
         seed=evaluation.seed,
         episode=dict(experiment.target.settings),
         norm=engine.network.norm if engine.network.norms else "none",
+        checkpoint="best on validation" if experiment.recipe.steps else "untrained",
     )

@@ -88,8 +88,8 @@ class RunFolder:
     def codec(self) -> Codec | None:
         return kit.codec if (kit := self.kit()) else None
 
-    def calibration(self) -> Calibration | None:
-        return read_record(path, Calibration, "run") if (path := self.path / "calibration.json").exists() else None
+    def calibration(self) -> Calibration:
+        return read_record(self.path / "calibration.json", Calibration, "run")
 
     def result(self) -> Result:
         return read_record(self.path / "result.json", Result, "run")

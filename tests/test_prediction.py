@@ -12,6 +12,7 @@ from texts import TOPICS, json_lines, labelled_rows, write_encoder, write_table
 
 import stepladder
 from curricula import StepladderError
+from domains import Model
 from stepladder.prediction.calibration import best_temperature
 
 NEW = {"NA": "topicaa", "None": "topicbb", "007": "topiccc"}
@@ -121,15 +122,6 @@ def test_a_transductive_run_of_three_ways_gives_an_independent_predictor_of_any(
     assert answers[-1] == pytest.approx(next(stepladder.predict(tmp_path / "model", queries[-1])), abs=2e-5)
 
 
-def test_a_run_with_no_kit_and_no_calibration_gives_the_same_predictor(recipe, toy_omniglot, tmp_path):
-    stepladder.train(recipe, out=tmp_path)
-    support, query = drawings(toy_omniglot, 4, 0, 2), drawings(toy_omniglot, 1, 5, 3)["character00"]
-    answers = list(stepladder.Adapter(tmp_path).adapt(support).predict(query))
-    for name in ("kit.json", "calibration.json"):
-        (tmp_path / name).unlink()
-    assert list(stepladder.Adapter(tmp_path).adapt(support).predict(query)) == answers
-
-
 @pytest.mark.parametrize("frozen", [True, False])
 def test_the_three_commands_on_images(toy_omniglot, cli, tmp_path, frozen):
     import transformers
@@ -163,6 +155,18 @@ def test_the_three_commands_on_images(toy_omniglot, cli, tmp_path, frozen):
     assert len(answers) == 64
     assert sum(answer["label"] in answer["input"] for answer in answers) > 48
     assert "Cannot read the image" in cli("predict", tmp_path / "model", tmp_path / "run/run.json", status=2).err
+
+
+class Headless(Model, name="test_headless"):
+    def build(self, shape, outputs):
+        return torch.nn.Sequential(torch.nn.Conv2d(1, outputs, shape[1:]), torch.nn.Flatten())
+
+
+def test_a_model_with_no_linear_head_trains_and_serves_its_own_number_of_classes(recipe, toy_omniglot, tmp_path):
+    stepladder.train(recipe, "model.type=test_headless", out=tmp_path)
+    assert len(stepladder.Adapter(tmp_path).adapt(drawings(toy_omniglot, 3, 0, 1)).card.codec.classes) == 3
+    with pytest.raises(StepladderError, match=r"ends in its own nn\.Linear"):
+        stepladder.Adapter(tmp_path).adapt(drawings(toy_omniglot, 4, 0, 1))
 
 
 def test_calibration_finds_the_true_temperature_and_never_becomes_certain():

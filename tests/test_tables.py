@@ -81,6 +81,11 @@ def test_what_is_ambiguous_or_broken_is_named(tmp_path, name, content, message):
         read(tmp_path / name)
 
 
+def test_labels_that_look_alike_are_alike(tmp_path):
+    table = write_table(tmp_path / "t.csv", [{"label": label} for label in ("café bar", "cafe\u0301\xa0bar")])
+    assert [row.label("label") for row in read_table(table, ["label"])] == ["café bar"] * 2
+
+
 CELLS = st.text('ab é,;"\n|', min_size=1, max_size=12).filter(lambda text: text == text.strip())
 
 

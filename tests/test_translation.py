@@ -231,7 +231,13 @@ def test_readers_agree_and_unequal_files_are_refused_with_both_counts(tmp_path):
     (tmp_path / "de.txt").write_text("".join("\t".join(pair) + "\n\n" for pair in pairs), "utf-16")
     datasets.Dataset.from_list([{"translation": {"de": a, "en": b}} for a, b in pairs]).save_to_disk(tmp_path / "de")
     aligned = {"source": "{}.{}", "english": "{}.en"}
-    for form in (aligned, {"table": "{}.txt", "english_column": 2}, {"dataset": str(tmp_path / "{}")}):
+    (tmp_path / "de.tsv").write_text('"""Two three"\t"""Zwei\x85drei"\nOne\tEins\n', "utf-8")
+    for form in (
+        aligned,
+        {"table": "{}.tsv", "english_column": 1},
+        {"table": "{}.txt", "english_column": 2},
+        {"dataset": str(tmp_path / "{}")},
+    ):
         assert list(Corpus(languages=["de"], **form).pairs("de", tmp_path, Omissions())) == pairs
     (tmp_path / "de.en").write_text("a\nb\nc\n")
     with pytest.raises(StepladderError, match=r"de\.de has 2 lines, but .*de\.en has 3"):

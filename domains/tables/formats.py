@@ -21,15 +21,14 @@ from domains.tables.rows import (
     rows_beneath,
     rows_of_objects,
 )
-from domains.text_files import detect_encoding, read_lines
+from domains.text_files import check_file, detect_encoding, read_lines
 
 _DELIMITERS = ",;\t|"
 
 
 def read_table(path: Path, required: Sequence[str], encoding: str | None = None) -> Iterator[Row]:
     """The rows that are not empty. The case and spacing of column names do not matter, and every cell is text."""
-    if not path.is_file():
-        raise StepladderError(f"{path} {'is a folder, not a table' if path.exists() else 'does not exist'}.")
+    check_file(path)
     return _READERS.get(path.suffix.lower(), _delimited)(path, required, encoding)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from curricula import StepladderError
 from curricula.errors import suggest
@@ -32,6 +33,10 @@ class Row(NamedTuple):
     def get(self, column: str | None) -> str:
         """Empty if there is no such column."""
         return self.cells.get(column_key(column), "") if column else ""
+
+    def label(self, column: str | None) -> str:
+        """A name, without the differences that nobody can see."""
+        return " ".join(normalize("NFC", self.get(column)).split())
 
 
 def find_header(records: Iterable[Record], required: Sequence[str]) -> Record | None:

@@ -1,6 +1,7 @@
 """The settings that say where a user's table is."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from curricula import Settings, StepladderError, UserPath
 from domains.tables.formats import read_table
@@ -18,9 +19,13 @@ class TableSource(Settings):
     encoding: str | None = None
     """Of a text file that is not in UTF-8, UTF-16 or Windows-1252."""
 
+    @cached_property
+    def is_dataset(self) -> bool:
+        return self.path is None or self.path.is_dir()
+
     def rows(self, required: Sequence[str]) -> Iterator[Row]:
         if (self.path is None) == (self.dataset is None):
             raise StepladderError("Give either data.path, for a table of your own, or data.dataset, for the hub's.")
-        if self.path and not self.path.is_dir():
+        if self.path and not self.is_dataset:
             return read_table(self.path, required, self.encoding)
         return read_dataset(self.dataset or str(self.path), self.config, required)

@@ -67,7 +67,7 @@ class _Labelled(Shares, Data):
         return [item for item in items if sizes[item.label] >= self.min_class_size]
 
     def _path(self, row: Row) -> Path:
-        path = [row.get(column) for column in self.label]
+        path = [row.label(column) for column in self.label]
         if self.separator:
             path = [part.strip() for label in path for part in label.split(self.separator)]
         for parents in self.parents if all(path) else ():
@@ -89,7 +89,7 @@ class LabelledText(TableSource, _Labelled, name="labelled_text"):
         return {None: self.rows([self.text, *self.label, *filter(None, [self.split_column])])}
 
     def split_of(self, row: Row) -> Split | None:
-        word = row.get(self.split_column or "split")
+        word = row.get(self.split_column or ("split" if self.is_dataset else None))
         return split_named(word, row.place) if word or self.split_column else None
 
 

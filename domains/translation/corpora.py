@@ -1,5 +1,6 @@
 """Readers of sentence pairs."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
@@ -10,6 +11,8 @@ from curricula import Settings, StepladderError
 from domains.omissions import Omissions
 from domains.tables.hub import read_dataset
 from domains.text_files import read_lines
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
 class Pair(NamedTuple):
@@ -61,18 +64,21 @@ def read_aligned(source: Path, english: Path, omissions: Omissions) -> Iterator[
 
 
 def read_tab_file(path: Path, english_first: bool, omissions: Omissions) -> Iterator[Pair]:
-    """Quotes are part of the sentences, so this is no CSV."""
+    """Quotes are part of the sentences, so this is no CSV, unless they are plainly a spreadsheet's."""
+    rows = {}
+    for number, line in enumerate(read_lines(path), start=1):
+        if line.strip() and "\t" not in line:
+            raise StepladderError(f"{path}, line {number} has no tab between its two sentences.")
+        if line.strip():
+            rows[f"{path}, line {number}"] = [side.strip() for side in line.split("\t")[:2]][
+                :: -1 if english_first else 1
+            ]
+    all_quoted = all(_QUOTED.fullmatch(side) for sides in rows.values() for side in sides)
 
-    def pairs() -> Iterator[tuple[str, Pair]]:
-        for number, line in enumerate(read_lines(path), start=1):
-            if not line.strip():
-                continue
-            if "\t" not in line:
-                raise StepladderError(f"{path}, line {number} has no tab between its two sentences.")
-            first, second, *_ = line.split("\t")
-            yield f"{path}, line {number}", Pair(second, first) if english_first else Pair(first, second)
+    def sentence(side: str) -> str:
+        return side[1:-1].replace('""', '"') if (all_quoted or '""' in side) and _QUOTED.fullmatch(side) else side
 
-    return whole_pairs(pairs(), omissions)
+    return whole_pairs(((place, Pair(*map(sentence, sides))) for place, sides in rows.items()), omissions)
 
 
 def whole_pairs(pairs: Iterator[tuple[str, Pair]], omissions: Omissions) -> Iterator[Pair]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from curricula import FixedPacing, StepladderError
+from curricula import Axis, Constant, FixedPacing, StepladderError, Uniform
 from curricula.errors import suggest
 from stepladder.loading import load_recipe
 from stepladder.recipe import Recipe
@@ -52,8 +52,12 @@ def _arm(recipe: Recipe, name: str) -> Recipe | None:
         pacing = {"type": "constant", "level": "easiest", "mix": None}
         changes = {"curriculum": {axis: {"pacing": pacing} for axis in recipe.curriculum}}
     else:
-        fixed = [axis for axis, spec in recipe.curriculum.items() if isinstance(spec.pacing, FixedPacing)]
+        fixed = [name for name, axis in recipe.curriculum.items() if _has_an_order(axis)]
         if not fixed:
             return None
         changes = {"curriculum": {axis: {"pacing": {"order": name}} for axis in fixed}}
     return load_recipe(recipe, changes, "variants=null")
+
+
+def _has_an_order(axis: Axis) -> bool:
+    return isinstance(axis.pacing, FixedPacing) and not (axis.joint and isinstance(axis.pacing, Constant | Uniform))

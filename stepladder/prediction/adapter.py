@@ -10,13 +10,9 @@ from domains.codec import Names
 from domains.model import module_of
 from domains.omissions import Omissions
 from learners import Engine, Network, ProtoNet
-from stepladder.kit import Kit
 from stepladder.loading import load_recipe
-from stepladder.prediction.calibration import calibrate
 from stepladder.prediction.predictor import Card, Predictor
-from stepladder.records import Calibration
 from stepladder.run_folder import RunFolder
-from stepladder.runs import load
 from stepladder.tensors import load_weights
 from stepladder.terminal import note
 
@@ -29,8 +25,9 @@ class Adapter:
         self._blueprint, self._recipe = folder.manifest().blueprint, load_recipe(folder.recipe())
         if not folder.finished:
             raise StepladderError(f"{folder.path} has not finished. Run its train command again first.")
-        kit, calibration = folder.kit(), folder.calibration()
-        self._kit, self._calibration = (kit, calibration) if kit and calibration else _from_its_data(run)
+        if not (kit := folder.kit()):
+            raise StepladderError(f"A run on {self._recipe.data.type_name} data cannot read new inputs.")
+        self._kit, self._calibration = kit, folder.calibration()
         codec, model = self._kit.codec, self._kit.model
         with torch.random.fork_rng(devices=[]):
             network = Network(codec.network(model, self._blueprint.specs()), None, model.norm)
@@ -68,11 +65,3 @@ class Adapter:
             temperature=self._calibration.temperature(taught.settings.get("shots", 1), by_centroid),
         )
         return Predictor(card, module_of(fitted))
-
-
-def _from_its_data(run: str | Path) -> tuple[Kit, Calibration]:
-    """A run's folder need not hold a codec and a calibration: both follow from its data."""
-    experiment, engine = load(run, "evaluation.split=val") if RunFolder(run).log() else load(run)
-    if not (kit := experiment.kit()):
-        raise StepladderError(f"A run on {experiment.recipe.data.type_name} data cannot read new inputs.")
-    return kit, calibrate(experiment, engine)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn import functional
 
-from curricula import EpisodeSpec, Infeasible
+from curricula import EpisodeSpec, Infeasible, StepladderError
 from domains import Draw, Split
 from learners import Engine, ProtoNet
 from stepladder.experiment import Experiment
@@ -30,7 +30,9 @@ def calibrate(experiment: Experiment, engine: Engine) -> Calibration:
         shots = spec.settings.get("shots", 1)
         calibration.learner[shots] = _temperature(experiment, engine.independent(), split, spec)
         if domain.episodic and not engine.method.any_ways:
-            calibration.centroid[shots] = _temperature(experiment, engine.independent(ProtoNet()), split, spec)
+            # A model need not end in a linear layer on one vector. That is for `adapt` to say, and must not cost a run.
+            with suppress(StepladderError, RuntimeError):
+                calibration.centroid[shots] = _temperature(experiment, engine.independent(ProtoNet()), split, spec)
     return calibration
 
 
