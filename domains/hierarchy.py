@@ -82,9 +82,7 @@ class Heads(nn.Module):
         self.shared = nn.Sequential(nn.Dropout(dropout), *_hidden_layer(features, hidden))
         self.levels = nn.ModuleDict(
             {
-                name: nn.Sequential(
-                    *_hidden_layer(hidden, hidden), _linear(hidden or features, len(classes), bias=True)
-                )
+                name: nn.Sequential(*_hidden_layer(hidden, hidden), nn.Linear(hidden or features, len(classes)))
                 for name, classes in hierarchy.levels.items()
                 if name in used
             }
@@ -104,24 +102,16 @@ class Heads(nn.Module):
 
 
 def _hidden_layer(before: int, after: int) -> Sequence[nn.Module]:
+    """A wide layer learns so fast under SGD that it memorises the texts before the body has learned to read them.
+
+    So it starts with larger weights, which batch norm turns into slower learning, and a smaller gain.
+    """
     if not after:
         return []
-    nn.init.constant_((norm := nn.BatchNorm1d(after)).weight, _damping(after))
-    return [_linear(before, after, bias=False), norm, nn.ReLU()]
-
-
-def _linear(before: int, after: int, bias: bool) -> nn.Linear:
-    linear = nn.Linear(before, after, bias)
-    linear.weight.data /= _damping(before)
-    return linear
-
-
-def _damping(width: int) -> float:
-    """A step of SGD moves a layer's output in proportion to its inputs' squared length, and so to their number.
-
-    Wide layers would jitter. Their inputs start this much smaller, and their weights as much larger.
-    """
-    return min(1.0, sqrt(_STEADY_WIDTH / width))
+    linear, norm, excess = nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), max(1, after / _STEADY_WIDTH)
+    linear.weight.data *= excess
+    norm.weight.data /= sqrt(excess)
+    return [linear, norm, nn.ReLU()]
 
 
 def _merge(logits: Tensor, parents: Tensor) -> Tensor:
