@@ -1,87 +1,96 @@
-"""Times whole training steps beside learn2learn's MAML, in one run: `make benchmark`.
+"""Times whole training steps beside learn2learn, higher and a plain vmap loop: `python benchmarks/steps.py [CASE...]`.
 
-Stepladder's step includes scheduling, sampling, rotation and the optimiser. learn2learn gets tensors that are
-already in memory. Both train the same network with second-order gradients in float32. The two take turns, and
-each figure is the median over the turns. Needs the real data sets.
+Stepladder's step includes scheduling, sampling, rotation and the optimiser. All train the same network in float32.
+The share of the peak is the step's products and convolutions, against a large matrix product. Needs the real data.
 """
 
 import argparse
-import copy
-from collections.abc import Callable
 
 import torch
-from learn2learn.algorithms import MAML
+import user_models  # noqa: F401
+from peers import Peers, Step
 from timing import milliseconds
-from torch.nn.functional import cross_entropy
+from torch.utils.flop_counter import FlopCounterMode
 
 from stepladder import load_recipe
 from stepladder.execution import apply_execution, plan_execution
 from stepladder.experiment import Experiment
 from stepladder.trainer import Trainer
 
-FIVE_SHOT = {"episode.shots": 5, "episode.queries": 5}
+FFN, CNN, MINI = "vision/omniglot-ffn", "vision/omniglot-cnn", "vision/mini-imagenet-1shot"
+FIVE_SHOT, FIVE_STEPS = "episode={shots: 5, queries: 5}", "learner={inner_steps: 5, inner_lr: 0.1}"
 CASES = {
-    "omniglot-ffn-k1": ("vision/omniglot-ffn", {}),
-    "omniglot-ffn-k5": ("vision/omniglot-ffn", FIVE_SHOT),
-    "omniglot-cnn-k1": ("vision/omniglot-cnn", {}),
-    "omniglot-cnn-k5": ("vision/omniglot-cnn", FIVE_SHOT),
-    "mini-imagenet-k1": ("vision/mini-imagenet-1shot", {"tasks_per_step": 4}),
-    "mini-imagenet-k5": ("vision/mini-imagenet-5shot", {"tasks_per_step": 4}),
+    "ffn-k1": [FFN],
+    "ffn-k5": [FFN, FIVE_SHOT],
+    "cnn-k1": [CNN],
+    "cnn-k5": [CNN, FIVE_SHOT],
+    "mini-k1": [MINI, "tasks_per_step=4"],
+    "mini-k5": [MINI, "tasks_per_step=4", FIVE_SHOT],
+    "ffn-k25": [FFN, "episode={shots: 25, queries: 25, oversample: true}"],
+    "mini-k25": [MINI, "tasks_per_step=2", "episode={shots: 25, queries: 5}"],
+    "ffn-20-way": [FFN, "episode.ways=20"],
+    "cnn-20-way": [CNN, "tasks_per_step=8", "episode.ways=20"],
+    "ffn-5-steps": [FFN, FIVE_STEPS],
+    "ffn-meta-sgd": [FFN, "learner={type: meta_sgd}"],
+    "cnn-fomaml-5-steps": [CNN, "tasks_per_step=8", "learner={type: fomaml, inner_steps: 5}"],
+    "cnn-anil-5-steps": [CNN, "learner={type: anil}"],
+    "resnet12": [CNN, "tasks_per_step=4", "model={type: resnet12, widths: [32, 64, 128, 256], norm: transductive}"],
+    **{
+        f"user-{body}": [FFN, "tasks_per_step=16", f"model={{type: user, body: {body}}}", "learner.inner_lr=0.05"]
+        for body in ("mlp", "lenet", "transformer", "lstm")
+    },
 }
+THREADS = torch.get_num_threads()
 
 
-def our_step(experiment: Experiment, compiled: bool) -> Callable[[], None]:
+def open_case(case: str, *overrides: str) -> Experiment:
+    return Experiment(load_recipe(*CASES[case], "curriculum=null", f"hardware.threads={THREADS}", *overrides))
+
+
+def our_step(experiment: Experiment) -> Step:
     engine = experiment.build_engine()
-    if compiled:
-        apply_execution(plan_execution(experiment, engine), engine)
+    apply_execution(plan_execution(experiment, engine), engine)
     return Trainer(experiment, engine).step
 
 
-def learn2learn_step(experiment: Experiment) -> Callable[[], None]:
-    recipe = experiment.recipe
-    maml = MAML(copy.deepcopy(experiment.build_engine().model).train(), lr=recipe.learner.inner_lr)
-    optimizer = torch.optim.Adam(maml.parameters(), recipe.optimizer.lr)
-    support, query, _ = experiment.episodes(experiment.training_draw(experiment.target))
-    tasks = list(
-        zip(support.inputs[0].contiguous(), support.targets, query.inputs[0].contiguous(), query.targets, strict=True)
-    )
+def on_all_threads(step: Step) -> Step:
+    def run() -> None:
+        if torch.get_num_threads() != THREADS:  # Stepladder's lanes leave it lower
+            torch.set_num_threads(THREADS)
+        step()
 
-    def step() -> None:
-        optimizer.zero_grad()
-        for support_images, support_labels, query_images, query_labels in tasks:
-            learner = maml.clone()
-            learner.adapt(cross_entropy(learner(support_images), support_labels))
-            (cross_entropy(learner(query_images), query_labels) / len(tasks)).backward()
-        optimizer.step()
-
-    return step
+    return run
 
 
-def scheduling_step() -> Callable[[], None]:
-    """What a curriculum of two axes, one of them adaptive, adds to a step."""
-    ways = "curriculum.ways={difficulty: {type: ways}, pacing: {type: learning_progress}}"
-    scheduler = Experiment(load_recipe("vision/omniglot-ffn", ways)).scheduler
-    return lambda: scheduler.observe(scheduler.spec(1234), 0.5)
+def flops(step: Step) -> int:
+    with FlopCounterMode(display=False) as counter:
+        step()
+    return counter.get_total_flops()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=f"any of {', '.join(CASES)}")
-    print(f"torch {torch.__version__}, {torch.get_num_threads()} threads, milliseconds a step\n")
-    print("| Case | learn2learn | Stepladder | Ratio | Uncompiled | Ratio | Scheduling |\n" + "|---" * 7 + "|")
-    for case in parser.parse_args().cases:
-        name, overrides = CASES[case]
-        experiment = Experiment(load_recipe(name, overrides, "curriculum=null", "hardware.device=cpu"))
-        theirs, ours, eager, scheduling = milliseconds(
-            {
-                "learn2learn": learn2learn_step(experiment),
-                "compiled": our_step(experiment, compiled=True),
-                "uncompiled": our_step(experiment, compiled=False),
-                "scheduling": scheduling_step(),
-            }
-        ).values()
-        cells = f"{theirs:.0f} | {ours:.1f} | {theirs / ours:.1f}× | {eager:.1f} | {theirs / eager:.1f}×"
-        print(f"| {case} | {cells} | {scheduling / ours:.2%} |", flush=True)
+    parser.add_argument("--bfloat16", action="store_true", help="time that beside float32 instead")
+    arguments, square = parser.parse_args(), torch.rand(2048, 2048, device=open_case("ffn-k1").device)
+    peak = 2 * 2048**3 / milliseconds({"": lambda: square @ square}, 3)[""]
+    print(f"torch {torch.__version__}, {THREADS} threads, peak {peak / 1e6:.0f} GFLOP/s, milliseconds a step\n")
+    if arguments.bfloat16:
+        print("| Case | float32 | bfloat16 |\n|---|---|---|")
+        for case in arguments.cases:
+            steps = {name: our_step(open_case(case, f"hardware.precision={name}")) for name in ("float32", "bfloat16")}
+            print("| {} | {:.1f} | {:.1f} |".format(case, *milliseconds(steps, 5).values()), flush=True)
+        return
+    columns = ["learn2learn", "higher", "vmap", "Uncompiled", "Stepladder"]
+    print("| Case |", " | ".join(columns), "| × learn2learn | × fastest | Of peak |\n" + "|---" * 9 + "|")
+    for case in arguments.cases:
+        peers, eager = Peers(experiment := open_case(case)), our_step(open_case(case, "hardware.compile=false"))
+        rivals = zip(columns, [peers.learn2learn(), peers.higher(), peers.vmap()], strict=False)
+        rivals = {name: on_all_threads(step) for name, step in rivals if step}
+        times = milliseconds(rivals | {"Uncompiled": eager, "Stepladder": our_step(experiment)}, 5, 0.3)
+        ours, cells = times["Stepladder"], [f"{times[name]:.1f}" if name in times else "" for name in columns]
+        cells += [f"{times['learn2learn'] / ours:.1f}", f"{min(times[name] for name in rivals) / ours:.1f}"]
+        print(f"| {case} | {' | '.join(cells)} | {flops(eager) / ours / peak:.0%} |", flush=True)
 
 
 if __name__ == "__main__":

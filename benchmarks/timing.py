@@ -4,6 +4,8 @@ from collections.abc import Callable
 from statistics import median
 from time import perf_counter
 
+import torch
+
 
 def milliseconds(contenders: dict[str, Callable[[], object]], turns: int = 7, seconds: float = 0.4) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in contenders}
@@ -15,5 +17,7 @@ def milliseconds(contenders: dict[str, Callable[[], object]], turns: int = 7, se
             while perf_counter() - began < seconds:
                 step()
                 count += 1
+            if torch.cuda.is_available():
+                torch.cuda.synchronize()
             times[name].append(1000 * (perf_counter() - began) / count)
     return {name: median(values) for name, values in times.items()}

@@ -68,6 +68,8 @@ class Domain(ABC):
     block: ClassVar[int | None] = None
     """How many episodes to evaluate at once, if not as many as make a few megabytes."""
     codec: Codec | None = None
+    device = "cpu"
+    """Where the episodes will go. A domain may keep its data there, and run its frozen backbone there."""
     encoded_once = False
     """Whether episodes hold a pretrained backbone's cached features instead of raw inputs."""
 

@@ -51,9 +51,9 @@ def lowered(network: nn.Module, inputs: Tensor) -> Tensor:
         return network.body.lower(inputs) if isinstance(network, Projected) else inputs
 
 
-def run_once(body: nn.Module, step: Callable[[Indices], Tensor], count: int, block: int) -> Vectors:
+def run_once(body: nn.Module, step: Callable[[Indices], Tensor], count: int, block: int, device: str) -> Vectors:
     """Join what `step` gives for each block of the items."""
-    body.eval().to("cuda" if torch.cuda.is_available() else "cpu")
+    body.eval().to(device)
     blocks = np.array_split(np.arange(count), -(-count // block))
     with torch.no_grad():
         return torch.cat([step(items).cpu() for items in tracked(blocks, "Encoding", len(blocks))]).numpy()

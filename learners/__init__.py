@@ -1,12 +1,13 @@
 """How to learn from an episode: the inner loop, the MAML family and the fast layers beneath them."""
 
+from learners.adapted import Adapted
 from learners.direct import Direct
-from learners.engine import Engine
+from learners.engine import Engine, Route
 from learners.learn2learn_backend import Learn2Learn
 from learners.learner import Learner, Lesson, Outcome
 from learners.maml import Anil, FirstOrderMaml, Maml, MetaSgd, Multitask
 from learners.maml_plus_plus import MamlPlusPlus
-from learners.network import Adapted, Network
+from learners.network import Network
 from learners.prototypes import ProtoMaml, ProtoNet, Supervised
 from learners.reptile import Reptile
 
@@ -28,5 +29,6 @@ __all__ = [
     "ProtoMaml",
     "ProtoNet",
     "Reptile",
+    "Route",
     "Supervised",
 ]

@@ -20,15 +20,17 @@ _ROW_WISE = {
     *("add", "add_", "sub", "mul", "div", "__rsub__", "square", "rsqrt", "mean", "sum", "amax", "pad"),
     *("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "adaptive_max_pool2d"),
 }
+_LAYERS = (functional.linear, functional.conv2d, functional.batch_norm, functional.layer_norm, functional.group_norm)
 _SHAPE_QUERIES = {"size", "dim", "__get__", "__len__"}
 
 
 @dataclass
 class Anatomy:
     foldable: bool = True
-    """Rows never meet outside batch norm, and only linear, convolution and batch norm layers have weights."""
+    """Rows never meet outside batch norm, and only linear, convolution and normalisation layers have weights."""
     activations: int = 0
-    """Numbers that a row produces in those layers."""
+    """Numbers that a row produces in those layers, or an estimate of as many for other layers."""
+    convolves: bool = False
     matrices: frozenset[str] = frozenset()
     """Weights of linear layers that see one vector a row."""
 
@@ -69,11 +71,15 @@ class _Trial(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
         name, arguments = func.__name__, [*args, *(kwargs or {}).values()]
-        if func in (functional.linear, functional.conv2d, functional.batch_norm):
+        if func in _LAYERS:
             self.anatomy.foldable &= self._measure(func, arguments, result)
+        elif func is functional.dropout:
+            self.anatomy.foldable &= self._holds_rows(result)
         elif name not in _SHAPE_QUERIES or isinstance(result, Tensor):
             tensors = [value for value in (*arguments, result) if isinstance(value, Tensor)]
             self.anatomy.foldable &= name in _ROW_WISE and all(map(self._holds_rows, tensors))
+            if name not in _ROW_WISE:
+                self.anatomy.activations += max((tensor.numel() for tensor in tensors[:1]), default=0) // self.rows
             if name not in _RESHAPES:
                 described = [value.shape[1:] if isinstance(value, Tensor) else value for value in arguments]
                 self.operations.append((name, *described, *(tensor.shape[1:] for tensor in tensors[-1:])))
@@ -91,4 +97,6 @@ class _Trial(TorchFunctionMode):
         known = all(id(value) in self.names for value in weights if isinstance(value, Tensor))
         # After the bias and the stride come the padding, the dilation and the groups.
         plain = func is not functional.conv2d or (rest[3:] == [(1, 1), 1] and not isinstance(rest[2], str))
-        return known and plain and self._holds_rows(inputs)
+        self.anatomy.convolves |= func is functional.conv2d
+        within_rows = func is not functional.layer_norm or len(weight) < inputs.ndim
+        return known and plain and within_rows and self._holds_rows(inputs)

@@ -6,15 +6,14 @@ traced once into a graph of plain operations, which needs no differentiation at 
 
 import logging
 import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
 from curricula import StepladderError
-
-Flat = Callable[..., Sequence[Tensor | None]]
+from learners.cuda_graph import Flat, record
 
 
 def can_compile() -> bool:
@@ -29,7 +28,7 @@ def can_compile() -> bool:
 
 
 def compile_function(function: Flat, arguments: Sequence[Tensor]) -> Flat:
-    """Specialise to the arguments' shapes and strides. PyTorch keeps the generated code in its cache on disk."""
+    """Specialise to the arguments' shapes and strides: as C++, which PyTorch caches on disk, or as a CUDA graph."""
     import torch._inductor
     from torch._inductor.exc import InductorError
     from torch.fx.experimental.proxy_tensor import make_fx
@@ -38,6 +37,8 @@ def compile_function(function: Flat, arguments: Sequence[Tensor]) -> Flat:
     graph = make_fx(function, tracing_mode="fake", _allow_non_fake_inputs=True)(*arguments)
     graph.graph.eliminate_dead_code()
     graph.recompile()
+    if arguments[0].is_cuda:
+        return record(graph, arguments)
     inputs: list[Any] = [argument.detach() for argument in arguments]
     try:
         compiled: Any = torch._inductor.compile(graph, inputs, {"cpp_wrapper": True})

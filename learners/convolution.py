@@ -19,15 +19,15 @@ _INPUT, _WEIGHT, _OUTPUT = range(3)
 _Kernels = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 
 
-def convolve(images: Tensor, weight: Tensor, geometry: Geometry, tasks: int) -> Tensor:
+def convolve(images: Tensor, weight: Tensor, geometry: Geometry) -> Tensor:
     """Images [tasks × rows, in, H, W] with a weight [tasks or 1, out, in, height, width]."""
+    if torch.is_autocast_enabled(device := images.device.type):  # which does not reach into the derivatives
+        images, weight = (operand.to(torch.get_autocast_dtype(device)) for operand in (images, weight))
     images = images.contiguous(memory_format=torch.channels_last)
-    if tasks == 1:
+    if len(weight) == 1:
         kernels, weight = partial(_native, geometry), weight.squeeze(0)
     else:
-        # Several tasks would need a grouped convolution, which is slower than a product of patches.
-        kernels = partial(_products, geometry)
-        weight = weight.movedim(2, -1).flatten(2).expand(tasks, -1, -1)
+        kernels = partial(_for_each_task, geometry)
     outputs: Tensor = _Trilinear.apply(kernels, _OUTPUT, images, weight, None)
     return outputs
 
@@ -43,17 +43,23 @@ def _native(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, err
     return gradients[wanted]
 
 
-def _products(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
-    tasks, outputs, size = weight.shape
+def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
+    """As products of patches, which are faster than the grouped convolution that this would otherwise be."""
+    if wanted != _WEIGHT and weight.stride(0) == 0:  # the tasks' weights are still one and the same
+        return _native(geometry, wanted, images, weight[0], errors)
+    filters = weight.movedim(2, -1)
+    tasks, outputs, size = *weight.shape[:2], weight[0, 0].numel()
     if wanted == _OUTPUT:
         patches = cut(images, geometry)
-        return (patches.reshape(tasks, -1, size) @ weight.mT).view(*patches.shape[:3], outputs).movedim(-1, 1)
+        products = patches.reshape(tasks, -1, size) @ filters.flatten(2).mT
+        return products.view(*patches.shape[:3], outputs).movedim(-1, 1)
     errors = errors.movedim(1, -1).reshape(tasks, -1, outputs)
     if wanted == _INPUT:
-        return paste(errors @ weight, images.shape, geometry)
+        return paste(errors @ filters.flatten(2), images.shape, geometry)
     patches = cut(images, geometry).reshape(tasks, -1, size)
     # The product is several times faster with its longer side last.
-    return errors.mT @ patches if size >= outputs else (patches.mT @ errors).mT
+    gradient = errors.mT @ patches if size >= outputs else (patches.mT @ errors).mT
+    return gradient.reshape(filters.shape).movedim(-1, 2)
 
 
 class _Trilinear(torch.autograd.Function):

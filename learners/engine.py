@@ -1,21 +1,31 @@
-"""Runs a learner on a model: splits a step's tasks into chunks, and compiles the shapes it is told to."""
+"""Runs a learner on a model: splits a step's tasks into passes, and compiles the shapes it is told to."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from operator import itemgetter
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from curricula import Episodes, StepladderError
 from learners.allocator import keep_freed_memory
-from learners.compiler import Flat, compile_function
-from learners.cost import chunk_size, shape_name
-from learners.learner import Learner, Lesson, Loss, Predict, matching
+from learners.compiled import CompiledPasses
+from learners.cost import Cost, shape_name
+from learners.learner import Learner, Lesson, Loss, Outcome, Predict, Workload, matching
 from learners.network import Network
+
+
+class Route(NamedTuple):
+    """How the steps of one shape run."""
+
+    tasks_per_pass: int
+    compiled: bool = False
+    lanes: int = 1
+    """Compiled passes at a time, among which the threads are divided."""
 
 
 class Engine(nn.Module):
@@ -35,65 +45,93 @@ class Engine(nn.Module):
             parameter.requires_grad_(name in learning)
         self._tensors = [*network.parameters.values(), *self._own.values()]
         self.meta_parameters = [tensor for tensor in self._tensors if tensor.requires_grad]
-        self.compiled_shapes: Collection[str] = ()
-        """The shapes to compile, as `cost.shape_name` gives them."""
-        self.tasks_per_pass: Mapping[str, int] = {}
-        """By shape, where that has been decided already."""
+        self.routes: Mapping[str, Route] = {}
+        """By `cost.shape_name`, where that has been decided already."""
+        self.threads: int | None = None
+        """What lanes divide. With it, the engine sets PyTorch's threads as it goes."""
+        self.memory: float | None = None
+        """The bytes that the tasks under way should fit in."""
+        self.bfloat16 = False
+        """Whether the products and convolutions of training run in it."""
         self.by_objective: dict[str, float] = {}
         """Each objective's unweighted loss in the latest `backward`, where the learner gives those."""
-        self._compiled: dict[Hashable, Flat] = {}
+        self._compiled: CompiledPasses | None = None
 
-    def backward(self, episodes: Episodes[Tensor], progress: float = 0.0, shares: Tensor | None = None) -> Tensor:
+    def backward(
+        self,
+        episodes: Episodes[Tensor],
+        progress: float = 0.0,
+        shares: Tensor | None = None,
+        seeds: Tensor | None = None,
+    ) -> Tensor:
         """Leave the meta-gradient in each parameter's `grad`, and return each task's loss.
 
-        `shares` weight the tasks; by default they count equally.
+        `shares` weight the tasks; by default they count equally. `seeds` give each task's dropout.
         """
-        self.network.train(True)
-        learner, scalars = self.method.at(progress), self._scalars(episodes, progress)
-        tasks = len(episodes.support.targets)
-        shares = scalars.new_full([tasks], 1 / tasks) if shares is None else shares.to(scalars)
-        shape = shape_name(episodes.spec, learner, self.method)
-        accumulate = self._accumulate_compiled if shape in self.compiled_shapes else self._accumulate
-        for parameter in self.meta_parameters:
-            parameter.grad = None
+        learner, route, passes = self._training(episodes, progress, shares, seeds)
+        self._use_threads(route.lanes)
         self.by_objective = {}
-        chunks = self._chunks(episodes, training=True, size=self.tasks_per_pass.get(shape))
-        return torch.cat([accumulate(learner, chunk, scalars, shares[part]) for part, chunk in chunks])
+        if not route.compiled:
+            for parameter in self.meta_parameters:
+                parameter.grad = None
+            return torch.cat([self._accumulate(learner, work) for work in passes])
+        if self._compiled is None:
+            self._compiled = CompiledPasses(self._outcome, self._accumulate, self._tensors)
+        losses, gradients = self._compiled(learner, passes, route.lanes)
+        self.by_objective = {}  # of a rehearsal
+        for parameter, gradient in zip(self.meta_parameters, gradients, strict=True):
+            # Fused optimisers need the parameter's own layout.
+            parameter.grad = None if gradient is None else torch.empty_like(parameter).copy_(gradient)
+        return losses
 
-    def losses(self, episodes: Episodes[Tensor], progress: float = 0.0) -> Tensor:
+    def losses(self, episodes: Episodes[Tensor], progress: float = 0.0, seeds: Tensor | None = None) -> Tensor:
         """Each task's training loss, without the meta-gradient."""
-        self.network.train(True)
-        learner, scalars = self.method.at(progress), self._scalars(episodes, progress)
-        chunks = self._chunks(episodes, training=True)
-        return torch.cat(
-            [learner.train(self._lesson(self._tensors, chunk, scalars)).loss.detach() for _, chunk in chunks]
-        )
+        learner, route, passes = self._training(episodes, progress, None, seeds)
+        self._use_threads(route.lanes)
+        return torch.cat([self._outcome(learner, self._tensors, work).loss.detach() for work in passes])
 
     def adapt(
         self, episodes: Episodes[Tensor], judge: Callable[[Episodes[Tensor], Predict], float | None] = lambda *_: None
     ) -> Iterator[tuple[Predict, Episodes[Tensor]]]:
         """For evaluation: each chunk of the episodes, with the model fitted to its support sets."""
         self.network.train(False)
+        self._use_threads(lanes=1)
         tensors, scalars = [tensor.detach() for tensor in self._tensors], self._scalars(episodes, 1.0, training=False)
-        for _, chunk in self._chunks(episodes, training=False):
+        for _, chunk in _chunks(episodes, self.cost(self.method, episodes, training=False).tasks_per_pass()):
             lesson = replace(self._lesson(tensors, chunk, scalars), judge=partial(judge, chunk))
             with torch.enable_grad():
                 predict = self.method.adapt(lesson)
             yield predict, chunk
 
+    def cost(self, learner: Learner, episodes: Episodes[Tensor], training: bool = True) -> Cost:
+        return Cost(self.network, learner, episodes, training, self.memory)
+
     def independent(self, method: Learner | None = None) -> "Engine":
         """The same weights, perhaps under another learner, with no query able to affect another."""
         twin = copy(self)
-        twin.method, twin.network = method or self.method, copy(self.network)
+        twin.method, twin.network, twin._compiled = method or self.method, copy(self.network), None
         if twin.network.norm == "transductive":
             twin.network.norm = "support"
         return twin
 
-    def _accumulate(self, learner: Learner, chunk: Episodes[Tensor], scalars: Tensor, shares: Tensor) -> Tensor:
-        outcome = learner.train(self._lesson(self._tensors, chunk, scalars))
+    def _training(
+        self, episodes: Episodes[Tensor], progress: float, shares: Tensor | None, seeds: Tensor | None
+    ) -> tuple[Learner, Route, list[Workload]]:
+        self.network.train(True)
+        learner, scalars = self.method.at(progress), self._scalars(episodes, progress)
+        tasks = len(episodes.support.targets)
+        shares = scalars.new_full([tasks], 1 / tasks) if shares is None else shares.to(scalars)
+        seeds = (torch.randint(2**32, [tasks]) if seeds is None else seeds).to(scalars.device)
+        route = self.routes.get(shape_name(episodes.spec, learner, self.method))
+        route = route or Route(self.cost(learner, episodes).tasks_per_pass())
+        chunks = _chunks(episodes, route.tasks_per_pass)
+        return learner, route, [Workload(chunk, scalars, shares[part], seeds[part]) for part, chunk in chunks]
+
+    def _accumulate(self, learner: Learner, work: Workload) -> Tensor:
+        outcome = self._outcome(learner, self._tensors, work)
         try:
             # Unlike autograd.grad, this reaches the node by which an operation refuses a second derivative.
-            (outcome.objective * shares).sum().backward()
+            (outcome.objective * work.shares).sum().backward()
         except RuntimeError as error:
             if not any(words in str(error) for words in ("once_differentiable", "derivative for")):
                 raise
@@ -101,46 +139,14 @@ class Engine(nn.Module):
                 f"The model has no second derivative: {error}. Replace that layer, or use learner.type=fomaml."
             ) from None
         for name, losses in (outcome.by_objective or {}).items():
-            self.by_objective[name] = self.by_objective.get(name, 0.0) + float(losses @ shares)
+            self.by_objective[name] = self.by_objective.get(name, 0.0) + float(losses @ work.shares)
         return outcome.loss.detach()
 
-    def _accumulate_compiled(
-        self, learner: Learner, chunk: Episodes[Tensor], scalars: Tensor, shares: Tensor
-    ) -> Tensor:
-        data = [tensor for side in chunk[:2] for tensor in (*side.inputs, side.targets, side.classes)]
-        arguments = [scalars, shares, *self._tensors, *data]
-        layouts = [(tensor.shape, tensor.stride()) for tensor in data]
-        key = (learner, *chunk.spec.settings.items(), *chunk.spec.objectives.items(), *layouts)
-        if key not in self._compiled:
-            self._rehearse(learner, chunk, scalars, shares)
-            self._compiled[key] = compile_function(partial(self._traceable, learner, chunk), arguments)
-        loss, *gradients = self._compiled[key](*arguments)
-        for parameter, gradient in zip(self.meta_parameters, gradients, strict=True):
-            if gradient is None:
-                continue
-            if parameter.grad is None:
-                parameter.grad = torch.empty_like(parameter).copy_(gradient)  # fused optimisers need its layout
-            else:
-                parameter.grad += gradient
-        assert loss is not None
-        return loss
-
-    def _rehearse(self, learner: Learner, chunk: Episodes[Tensor], scalars: Tensor, shares: Tensor) -> None:
-        """A real pass meets the errors that a trace would miss, and fills caches with real tensors."""
-        self._accumulate(learner, chunk, scalars, shares)
-        self.zero_grad()
-
-    def _traceable(self, learner: Learner, like: Episodes[Tensor], *arguments: Tensor) -> list[Tensor | None]:
-        scalars, shares, *rest = arguments
-        flat = iter(rest)
-        tensors = list(islice(flat, len(self._tensors)))
-        chunk = like.map(lambda _: next(flat))
-        outcome = learner.train(self._lesson(tensors, chunk, scalars))
-        learning = [tensor for tensor in tensors if tensor.requires_grad]
-        return [
-            outcome.loss,
-            *torch.autograd.grad((outcome.objective * shares).sum(), learning, allow_unused=True),
-        ]
+    def _outcome(self, learner: Learner, tensors: Sequence[Tensor], work: Workload) -> Outcome:
+        device = work.scalars.device.type
+        precision = torch.autocast(device, torch.bfloat16, cache_enabled=False) if self.bfloat16 else nullcontext()
+        with precision, self.network.seeded(work.seeds):
+            return learner.train(self._lesson(tensors, work.episodes, work.scalars))
 
     def _lesson(self, tensors: Sequence[Tensor], episodes: Episodes[Tensor], scalars: Tensor) -> Lesson:
         flat = iter(tensors)
@@ -159,11 +165,14 @@ class Engine(nn.Module):
         rate = (self.method.inner_rate(training) or 0.0) * episodes.spec.scale("inner_lr")
         return (self._tensors[0] if self._tensors else torch.empty(0)).new_tensor([rate, progress])
 
-    def _chunks(
-        self, episodes: Episodes[Tensor], training: bool, size: int | None = None
-    ) -> Iterator[tuple[slice, Episodes[Tensor]]]:
-        tasks = len(episodes.support.targets)
-        size = size or chunk_size(self.network, self.method, episodes, training)
-        for start in range(0, tasks, size):
-            part = slice(start, start + size)
-            yield part, episodes if size == tasks else episodes.map(itemgetter(part))
+    def _use_threads(self, lanes: int) -> None:
+        """They stay so between steps, as PyTorch's idle threads would otherwise spin on the lanes' cores."""
+        if self.threads and torch.get_num_threads() != self.threads // lanes:
+            torch.set_num_threads(self.threads // lanes)
+
+
+def _chunks(episodes: Episodes[Tensor], size: int) -> Iterator[tuple[slice, Episodes[Tensor]]]:
+    tasks = len(episodes.support.targets)
+    for start in range(0, tasks, size):
+        part = slice(start, start + size)
+        yield part, episodes if size >= tasks else episodes.map(itemgetter(part))

@@ -1,6 +1,7 @@
 """Swaps the forms of `layers` in for PyTorch's own while an unmodified model runs."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -12,7 +13,9 @@ from curricula import StepladderError
 from learners import layers
 from learners.factored import Weight, dense
 from learners.layers import Moments
-from learners.patches import Geometry
+from learners.noise import Noise
+from learners.patches import Geometry, pair
+from learners.pooling import Positionwise, pick
 
 # Where batch norm gets the statistics for a query: from the support set, from the queries, as stored, or, with no
 # episodes, from PyTorch's running averages.
@@ -26,12 +29,20 @@ class TaskLayers(TorchFunctionMode):
     that an earlier pass recorded, in the order in which its batch norms ran.
     """
 
+    _latest: Positionwise | None
+
     def __init__(
-        self, tasks: int, norm: Norm, substitutes: dict[int, Weight], statistics: Sequence[Moments] | None
+        self,
+        tasks: int,
+        norm: Norm,
+        substitutes: dict[int, Weight],
+        statistics: Sequence[Moments] | None,
+        noise: Noise | None,
     ) -> None:
         super().__init__()
         self.tasks, self.norm, self.substitutes, self.given = tasks, norm, substitutes, statistics
         self.statistics: list[Moments] = []
+        self._noise, self._latest = noise, None
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if form := _FORMS.get(func):
@@ -61,7 +72,7 @@ class TaskLayers(TorchFunctionMode):
     ) -> Tensor:
         if isinstance(padding, str) or input.ndim != 4:
             return functional.conv2d(input, weight, bias, stride, padding, dilation, groups)
-        geometry = Geometry(_pair(weight.shape[2:]), _pair(stride), _pair(padding), _pair(dilation), groups)
+        geometry = Geometry(pair(weight.shape[2:]), pair(stride), pair(padding), pair(dilation), groups)
         return layers.conv2d(input, dense(self._weight(weight)), self._optional(bias), geometry, self.tasks)
 
     def _batch_norm(
@@ -84,7 +95,45 @@ class TaskLayers(TorchFunctionMode):
         else:
             raise StepladderError("model.norm is frozen, but the model's batch norm stores no statistics.")
         self.statistics.append(statistics)
-        return layers.batch_norm(input, statistics, self._optional(weight), self._optional(bias), eps, self.tasks)
+        affine = {"weight": self._optional(weight), "bias": self._optional(bias)}
+        normalise = partial(layers.batch_norm, statistics=statistics, **affine, eps=eps, tasks=self.tasks)
+        outputs = normalise(input)
+        self._latest = Positionwise(input, normalise, outputs) if outputs.requires_grad else None
+        return outputs
+
+    def _layer_norm(
+        self, input: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float
+    ) -> Tensor:
+        if not self.substitutes:
+            return functional.layer_norm(input, shape, weight, bias, eps)
+        return layers.layer_norm(input, shape, self._optional(weight), self._optional(bias), eps, self.tasks)
+
+    def _group_norm(self, input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
+        if not self.substitutes:
+            return functional.group_norm(input, groups, weight, bias, eps)
+        return layers.group_norm(input, groups, self._optional(weight), self._optional(bias), eps, self.tasks)
+
+    def _dropout(self, input: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
+        if not (self._noise and training and p):
+            return functional.dropout(input, p, training, inplace)
+        outputs = self._noise.dropout(input, p)
+        return input.copy_(outputs) if inplace else outputs
+
+    def _relu(self, input: Tensor, inplace: bool = False) -> Tensor:
+        origin, outputs = self._origin(input), functional.relu(input, inplace)
+        if origin:
+            self._latest = Positionwise(origin.inputs, lambda maps: origin.apply(maps).relu(), outputs)
+        return outputs
+
+    def _max_pool2d(self, input: Tensor, kernel_size: Any, **options: Any) -> Tensor:
+        if not input.requires_grad or input.ndim != 4:
+            return functional.max_pool2d(input, kernel_size, **options)
+        origin = self._origin(input)
+        picked = pick(origin.inputs if origin else input, input, kernel_size, **options)
+        return origin.apply(picked) if origin else picked
+
+    def _origin(self, maps: Tensor) -> Positionwise | None:
+        return self._latest if self._latest and self._latest.gave(maps) else None
 
     def _hardsigmoid(self, input: Tensor, inplace: bool = False) -> Tensor:
         """PyTorch's own has no second derivative."""
@@ -99,11 +148,12 @@ class TaskLayers(TorchFunctionMode):
 _FORMS: dict[Any, Callable[..., Tensor]] = {
     functional.batch_norm: TaskLayers._batch_norm,
     functional.conv2d: TaskLayers._conv2d,
+    functional.dropout: TaskLayers._dropout,
+    functional.group_norm: TaskLayers._group_norm,
     functional.hardsigmoid: TaskLayers._hardsigmoid,
+    functional.layer_norm: TaskLayers._layer_norm,
     functional.linear: TaskLayers._linear,
+    functional.max_pool2d: TaskLayers._max_pool2d,
+    functional.relu: TaskLayers._relu,
     Tensor.view: TaskLayers._view,
 }
-
-
-def _pair(value: int | Sequence[int]) -> tuple[int, int]:
-    return (value, value) if isinstance(value, int) else (value[0], value[-1])

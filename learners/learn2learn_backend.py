@@ -3,26 +3,21 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from pydantic import Field
 from torch import Tensor, nn
 
 from curricula import StepladderError
 from curricula.errors import needs_extra
-from learners.learner import Learner, Lesson, Predict
+from learners.learner import Lesson, Predict
+from learners.maml import Stepping
 from learners.network import Network
 
 
-class Learn2Learn(Learner, name="learn2learn"):
+class Learn2Learn(Stepping, name="learn2learn"):
     """learn2learn's `MAML`, or its `GBML` with the Meta-Curvature transform. One task at a time."""
 
     batches_tasks = False
 
     algorithm: Literal["maml", "meta_curvature"] = "maml"
-    inner_lr: float = Field(0.4, gt=0)
-    inner_steps: int = Field(1, ge=1)
-    first_order: bool = False
-    test_steps: int | None = Field(None, ge=0)
-    """Inner steps in validation and testing, if not `inner_steps`."""
 
     def setup(self, network: Network, classes: int) -> nn.Module:
         with needs_extra("learn2learn", then=", then run `stepladder install-learn2learn`"):
@@ -47,7 +42,7 @@ class Learn2Learn(Learner, name="learn2learn"):
         wrapper: Any = lesson.state
         wrapper.lr = float(lesson.inner_lr)
         clone = wrapper.clone(first_order=self.first_order or not training)
-        for _ in range(self.inner_steps if training or self.test_steps is None else self.test_steps):
+        for _ in range(self.steps(training)):
             clone.adapt(lesson.loss(network.run(clone, support.inputs).outputs, support).sum())
 
         def predict(inputs: Sequence[Tensor]) -> Tensor:

@@ -46,7 +46,7 @@ class Lesson:
     """In evaluation, a fitted model's score on the task's development data, if it has any."""
 
     def loss(self, outputs: Tensor, examples: Examples[Tensor]) -> Tensor:
-        return self.criterion(outputs, examples.targets, self.episodes.spec)
+        return self.criterion(outputs.to(self.inner_lr.dtype), examples.targets, self.episodes.spec)
 
     def loss_at(self, weights: Weights, examples: Examples[Tensor]) -> Tensor:
         """With the examples' own batch statistics."""
@@ -55,13 +55,26 @@ class Lesson:
     def losses_apart(self, outputs: Tensor, examples: Examples[Tensor]) -> dict[str, Tensor]:
         """Each objective's unweighted loss."""
         spec = self.episodes.spec
+        outputs = outputs.detach().to(self.inner_lr.dtype)
         return {
-            name: self.criterion(outputs.detach(), examples.targets, replace(spec, objectives={name: 1.0}))
+            name: self.criterion(outputs, examples.targets, replace(spec, objectives={name: 1.0}))
             for name in spec.objectives
         }
 
     def query_loss(self, predict: Predict) -> Tensor:
         return self.loss(predict(self.episodes.query.inputs), self.episodes.query)
+
+
+class Workload(NamedTuple):
+    """One pass of training."""
+
+    episodes: Episodes[Tensor]
+    scalars: Tensor
+    """The inner rate and the progress."""
+    shares: Tensor
+    """[tasks]. Their weights in the step's objective."""
+    seeds: Tensor
+    """[tasks]. For dropout."""
 
 
 class Outcome(NamedTuple):
@@ -100,6 +113,10 @@ class Learner(Component):
     def footprint(self, network: Network, rows: int, training: bool) -> int:
         """How many adapted numbers a task with this many support rows holds, as a guide to batching."""
         return 0
+
+    def depth(self, training: bool) -> int:
+        """How many passes through the model are held in memory at once."""
+        return 1
 
     def inner_rate(self, training: bool = True) -> float | None:
         """The rate that levels scale, if there is one."""

@@ -11,29 +11,41 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from learners import layers
+from learners.adapted import Adapted
 from learners.factored import Factored, Weights, dense, pays_to_factor
 from learners.fine_tuning import FineTuning
 from learners.inner_loop import InnerLoop, StepLoss
 from learners.learner import Learner, Lesson, Outcome, Patterns, Predict, matching
-from learners.network import Adapted, Network
+from learners.network import Network
 
 
-class Maml(Learner, name="maml"):
+class Stepping(Learner):
+    """A learner that takes gradient steps on the support set."""
+
+    inner_lr: float = Field(0.4, gt=0)
+    inner_steps: int = Field(1, ge=1)
+    first_order: bool = False
+    test_steps: int | None = Field(None, ge=0)
+    """Inner steps in validation and testing, if not `inner_steps`."""
+
+    def steps(self, training: bool) -> int:
+        return self.inner_steps if training or self.test_steps is None else self.test_steps
+
+    def depth(self, training: bool) -> int:
+        return 1 + self.inner_steps if training and not self.first_order else 1
+
+
+class Maml(Stepping, name="maml"):
     """Learns a start from which a few gradient steps fit a new task (Finn et al., 2017)."""
 
     low_rank: ClassVar[bool] = True
     """Whether an SGD step only scales the gradient, which keeps a linear layer's update low in rank."""
 
-    inner_lr: float = Field(0.4, gt=0)
-    inner_steps: int = Field(1, ge=1)
     inner_optimizer: Literal["sgd", "adam"] = "sgd"
-    first_order: bool = False
     adapt_only: Patterns = ("*",)
     """Patterns for the parameters that the inner loop changes."""
     proximal: float = Field(0.0, ge=0)
     """λ in a penalty of λ/2 ‖w − w₀‖². It has no effect before a second inner step."""
-    test_steps: int | None = Field(None, ge=0)
-    """Inner steps in validation and testing, if not `inner_steps`."""
     test_inner_lr: float | None = Field(None, gt=0)
     """The inner rate in validation and testing, if not `inner_lr`."""
     fine_tuning: FineTuning | None = None
@@ -48,9 +60,6 @@ class Maml(Learner, name="maml"):
         return sum(
             network.parameters[name].numel() for name in names if not self._factors(network, name, rows, training)
         )
-
-    def steps(self, training: bool) -> int:
-        return self.inner_steps if training or self.test_steps is None else self.test_steps
 
     def inner_rate(self, training: bool = True) -> float:
         return self.inner_lr if training else self.test_inner_lr or self.inner_lr

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from copy import deepcopy
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -18,6 +16,8 @@ from learners.anatomy import Anatomy, examine, set_mode
 from learners.factored import Weight, Weights, dense
 from learners.interception import Norm, TaskLayers
 from learners.layers import Moments
+from learners.mapping import for_each_task, succeeds
+from learners.noise import Noise
 
 _NO_RECOMPUTING = "Activation checkpointing would recompute a layer with unadapted weights. Turn it off."
 
@@ -28,7 +28,7 @@ class Pass(NamedTuple):
 
 
 class Network:
-    """Runs a model on inputs [tasks, rows, ...]. Unless it is `foldable`, on one task at a time."""
+    """Runs a model on inputs [tasks, rows, ...]. Unless it `shares_passes`, on one task at a time."""
 
     def __init__(self, model: nn.Module, inputs: Sequence[Tensor] | None, norm: Norm = "support") -> None:
         """`inputs` [tasks, rows, ...] are any that the model accepts. Without them, it is not tried for folding."""
@@ -41,6 +41,8 @@ class Network:
         self.adaptable = [name for name in self.trainable if not name.startswith(getattr(model, "outer_only", ()))]
         self.norms = [module for module in model.modules() if isinstance(module, _BatchNorm)]
         self._recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
+        self._noise: Noise | None = None
+        self.shares_passes = self.anatomy.foldable or (inputs is not None and self._can_map(inputs))
 
     def train(self, training: bool) -> None:
         if self.norm == "running":
@@ -48,12 +50,25 @@ class Network:
         elif self.model.training != training:
             set_mode(self.model, training)
 
-    def __call__(self, weights: Weights, inputs: Sequence[Tensor], statistics: Sequence[Moments] | None = None) -> Pass:
+    @contextmanager
+    def seeded(self, seeds: Tensor) -> Iterator[None]:
+        """Within it, each task's dropout follows from its seed."""
         if self.anatomy.foldable:
-            substitutes = {id(self.parameters[name]): weight for name, weight in weights.items()}
-            return self.run(self.model, inputs, statistics, substitutes)
-        tensors = {name: dense(weight).squeeze(0) for name, weight in weights.items()}
-        return self.run(lambda *rows: functional_call(self.model, tensors, rows), inputs, statistics)
+            self._noise = Noise(seeds)
+        elif not self.shares_passes:
+            # torch.manual_seed would visit every kind of device, at each pass.
+            (torch.cuda if seeds.is_cuda else torch.default_generator).manual_seed(int(seeds[0]))
+        try:
+            yield
+        finally:
+            self._noise = None
+
+    def __call__(self, weights: Weights, inputs: Sequence[Tensor], statistics: Sequence[Moments] | None = None) -> Pass:
+        return self._with_weights(lambda forward: forward, weights, inputs, statistics)
+
+    def features(self, weights: Weights, inputs: Sequence[Tensor], statistics: Sequence[Moments] | None = None) -> Pass:
+        """The input of the head, as a pass's outputs."""
+        return self._with_weights(lambda forward: partial(self._before_head, forward), weights, inputs, statistics)
 
     def run(
         self,
@@ -65,17 +80,10 @@ class Network:
         """Call the model, or a copy of it, under the normalisation protocol."""
         tasks = len(inputs[0])
         rows = [tensor.flatten(0, 1) for tensor in inputs]
-        layers = TaskLayers(tasks, self.norm, substitutes or {}, statistics)
+        layers = TaskLayers(tasks, self.norm, substitutes or {}, statistics, self._noise)
         with self._differentiable_kernels(), layers:
             outputs = forward(*rows)
         return Pass(outputs.unflatten(0, (tasks, -1)), layers.statistics)
-
-    def features(self, weights: Weights, inputs: Sequence[Tensor], statistics: Sequence[Moments] | None = None) -> Pass:
-        """The input of the head, as a pass's outputs."""
-        seen: list[Tensor] = []
-        with self.model.get_submodule(self.head).register_forward_pre_hook(lambda _, args: seen.extend(args)):
-            recorded = self(weights, inputs, statistics).statistics
-        return Pass(seen[-1].unflatten(0, (len(inputs[0]), -1)), recorded)
 
     @cached_property
     def head(self) -> str:
@@ -89,6 +97,39 @@ class Network:
     def needs_support_statistics(self) -> bool:
         return self.norm == "support" and bool(self.norms)
 
+    def _with_weights(
+        self,
+        wrap: Callable[[Callable[..., Tensor]], Callable[..., Tensor]],
+        weights: Weights,
+        inputs: Sequence[Tensor],
+        statistics: Sequence[Moments] | None,
+    ) -> Pass:
+        if self.anatomy.foldable:
+            substitutes = {id(self.parameters[name]): weight for name, weight in weights.items()}
+            return self.run(wrap(self.model), inputs, statistics, substitutes)
+        tensors = {name: dense(weight) for name, weight in weights.items()}
+        forward = partial(for_each_task, wrap(partial(functional_call, self.model)), tensors, len(inputs[0]))
+        return self.run(forward, inputs, statistics)
+
+    def _before_head(self, forward: Callable[..., Tensor], *arguments: object) -> Tensor:
+        seen: list[Tensor] = []
+        with self.model.get_submodule(self.head).register_forward_pre_hook(lambda _, args: seen.extend(args)):
+            forward(*arguments)
+        return seen[-1]
+
+    def _can_map(self, inputs: Sequence[Tensor]) -> bool:
+        if self.norms or self._recurrent or self.anatomy.convolves:
+            return False
+        weights: Weights = {name: value.detach().expand(2, *value.shape) for name, value in self.parameters.items()}
+        twice = [tensor[:1, :1].repeat_interleave(2, dim=0) for tensor in inputs]
+
+        def trial(training: bool) -> None:
+            self.train(training)
+            self(weights, twice)
+
+        in_training, in_evaluation = (succeeds(partial(trial, training)) for training in (True, False))
+        return in_training and in_evaluation
+
     @contextmanager
     def _differentiable_kernels(self) -> Iterator[None]:
         """Steer clear of kernels that have no second derivative."""
@@ -99,41 +140,3 @@ class Network:
             if self._recurrent:
                 stack.enter_context(torch.backends.cudnn.flags(enabled=False))
             yield
-
-
-@dataclass(frozen=True)
-class Adapted:
-    """A model fitted to the support sets of some tasks. Call it on query inputs [tasks, rows, ...]."""
-
-    network: Network
-    weights: Weights
-    support: Sequence[Tensor]
-    statistics: Sequence[Moments] | None = None
-    """The support set's statistics under these weights, if they are known already."""
-
-    def __call__(self, inputs: Sequence[Tensor]) -> Tensor:
-        statistics = self._support_statistics() if self.network.needs_support_statistics else None
-        return self.network(self.weights, inputs, statistics).outputs
-
-    def module(self, task: int = 0) -> nn.Module:
-        """An ordinary copy of the model for one task, in eval mode, with its support set's statistics."""
-        model = deepcopy(self.network.model).eval()
-        for name, parameter in model.named_parameters():
-            weight = dense(self.weights[name]).detach()
-            parameter.data = weight[task if len(weight) > 1 else 0].clone()
-        if self.network.norms and self.network.norm != "frozen":
-            with torch.no_grad(), ExitStack() as hooks:
-                store = partial(_store_statistics, iter(self._support_statistics()), task)
-                for module in model.modules():
-                    if isinstance(module, _BatchNorm):
-                        hooks.enter_context(module.register_forward_pre_hook(store))
-                model(*(tensor[task] for tensor in self.support))
-        return model
-
-    def _support_statistics(self) -> Sequence[Moments]:
-        return self.statistics or self.network(self.weights, self.support).statistics
-
-
-def _store_statistics(recorded: Iterator[Moments], task: int, module: _BatchNorm, _: object) -> None:
-    module.running_mean, module.running_var = (moment[task, 0].detach() for moment in next(recorded))
-    module.track_running_stats = True

@@ -4,6 +4,7 @@ Both are sums over bags of pixels, which `embedding_bag` takes at the speed of m
 would be simpler, but they compile slowly, and into code that is not vectorised.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,6 +24,10 @@ class Geometry(NamedTuple):
     padding: tuple[int, int]
     dilation: tuple[int, int]
     groups: int
+
+
+def pair(size: int | Sequence[int]) -> tuple[int, int]:
+    return (size, size) if isinstance(size, int) else (size[0], size[-1])
 
 
 def cut(maps: Tensor, geometry: Geometry) -> Tensor:

@@ -7,10 +7,11 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
 
+from learners.adapted import Adapted
 from learners.factored import Weights
 from learners.learner import Learner, Lesson, Outcome, Predict
 from learners.maml import Maml
-from learners.network import Adapted, Network
+from learners.network import Network
 
 _COSINE_SCALE = 16
 

@@ -47,6 +47,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Run = Annotated[Path, Argument(help="A run's folder.")]
 Column = Annotated[str | None, Option("--text", "--image", help="The column of the inputs, if not the run's.")]
 Jobs = Annotated[int | None, Option(min=1, help="Runs at a time. By default one a core, or one on a GPU.")]
+Cluster = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: its address, or auto. Share --out.")
+]
 
 
 @app.callback()
@@ -135,10 +138,12 @@ def train(
 ) -> None:
     """Train, test the best checkpoint and write a report."""
     from stepladder.display import print_result
+    from stepladder.terminal import FOLLOWS
 
     result = stepladder.train(recipe, *overrides or (), out=out, variant=variant)
-    print(result.model_dump_json(indent=2)) if as_json else print_result(result)
-    print(f"Report: {out / 'report.html'}", file=sys.stderr)
+    if not FOLLOWS:
+        print(result.model_dump_json(indent=2)) if as_json else print_result(result)
+        print(f"Report: {out / 'report.html'}", file=sys.stderr)
 
 
 @app.command()
@@ -202,11 +207,13 @@ def compare(
         ),
     ] = None,
     jobs: Jobs = None,
+    ray: Cluster = None,
     plugins: Plugins = None,
 ) -> None:
     """Say whether the recipe beats its controls and variants."""
     chosen = _split_commas(against)
-    _report([stepladder.compare(recipe, *overrides or (), out=out, seeds=seeds, against=chosen, jobs=jobs)], out)
+    found = stepladder.compare(recipe, *overrides or (), out=out, seeds=seeds, against=chosen, jobs=jobs, ray=ray)
+    _report([found], out)
 
 
 @app.command()
@@ -216,10 +223,11 @@ def bench(
     overrides: Overrides = None,
     only: Annotated[list[str] | None, Option(help="The comparisons to run. Comma-separated. Default: all.")] = None,
     jobs: Jobs = None,
+    ray: Cluster = None,
     plugins: Plugins = None,
 ) -> None:
     """Run a suite of comparisons into one report."""
-    _report(stepladder.bench(suite, *overrides or (), out=out, only=_split_commas(only), jobs=jobs), out)
+    _report(stepladder.bench(suite, *overrides or (), out=out, only=_split_commas(only), jobs=jobs, ray=ray), out)
 
 
 @app.command()

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy.special import stdtrit
-from torch import Tensor
 
 from domains import Split
 from domains.domain import Measure
@@ -20,18 +21,19 @@ _BLOCK_BYTES = 2**24
 
 def score_episodes(experiment: Experiment, engine: Engine, split: Split, count: int) -> dict[str, Measure]:
     """Each metric on each of a split's first `count` episodes."""
-    domain, scores = experiment.domain, defaultdict[str, list[Tensor]](list)
+    domain, scores = experiment.domain, defaultdict[str, list[NDArray[np.float64]]](list)
     block = domain.block or _block(experiment)
-    with progress_bar(f"Scoring {split}", count) as advance, torch.no_grad():
-        for start in range(0, count, block):
-            slots = range(start, min(start + block, count))
-            draw = experiment.evaluation_draw(split, slots)
+    share, found = experiment.team.share(count), []
+    with progress_bar(f"Scoring {split}", len(share)) as advance, torch.no_grad():
+        for start in share[::block]:
+            draw = experiment.evaluation_draw(split, range(start, min(start + block, share.stop)))
             own = [domain.score(*fitted) for fitted in engine.adapt(experiment.episodes(draw), domain.judge)]
             for part in (*own, domain.references(draw)):
-                for name, values in part.items():
-                    scores[name].append(values.cpu().double())
-            advance(len(slots))
-    return domain.measures({name: torch.cat(parts).numpy() for name, parts in scores.items()})
+                found += [(name, values.cpu().double().numpy()) for name, values in part.items()]
+            advance(len(draw.slots))
+    for name, values in chain.from_iterable(experiment.team.gather(found)):
+        scores[name].append(values)
+    return domain.measures({name: np.concatenate(parts) for name, parts in scores.items()})
 
 
 def _block(experiment: Experiment) -> int:

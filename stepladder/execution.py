@@ -1,14 +1,15 @@
 """Decides how a run's steps are computed, from the recipe and the hardware alone."""
 
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import torch
 
 from curricula import phases
-from learners import Engine
+from learners import Engine, Route
 from learners.compiler import can_compile
-from learners.cost import chunk_size, pays_to_compile, shape_name
+from learners.cost import shape_name
 from stepladder.experiment import Experiment
 from stepladder.records import Execution
 from stepladder.terminal import note
@@ -17,7 +18,7 @@ _SAMPLES = 50  # points of a phase at which to ask the learner for its settings
 
 
 def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
-    recipe, network = experiment.recipe, engine.network
+    recipe = experiment.recipe
     repeats, shapes = Counter[str](), {}
     for phase in phases(experiment.scheduler) if recipe.steps else ():
         for step in np.linspace(phase.start, phase.stop, _SAMPLES, endpoint=False, dtype=int):
@@ -27,32 +28,39 @@ def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
                 repeats[name] += round(steps)
                 shapes[name] = spec, learner
 
-    tasks_per_pass, compiled = {}, []
-    compilable = network.anatomy.foldable and recipe.learner.batches_tasks and experiment.device == "cpu"
+    threads, tasks_per_pass, lanes = recipe.hardware.threads or torch.get_num_threads(), {}, {}
     # The weights of joint objectives may change at every step.
-    compilable &= not any(axis.joint for axis in recipe.curriculum.values())
+    steady = not any(axis.joint for axis in recipe.curriculum.values())
+    can_run = cache(lambda: _can_compile(experiment.device))
     for name, (spec, learner) in shapes.items():
-        episodes = experiment.episodes(experiment.training_draw(spec))
-        tasks_per_pass[name] = chunk_size(network, learner, episodes, training=True)
-        pays = pays_to_compile(network, learner, episodes, repeats[name] // _SAMPLES)
-        if compilable and (pays if recipe.hardware.compile == "auto" else recipe.hardware.compile):
-            compiled.append(name)
+        cost, choice = (
+            engine.cost(learner, experiment.episodes(experiment.training_draw(spec))),
+            recipe.hardware.compile,
+        )
+        wanted = cost.pays_to_compile(repeats[name] // _SAMPLES) if choice == "auto" else choice
+        if steady and cost.shares_passes and wanted and can_run():
+            lanes[name] = cost.lanes(threads)
+        tasks_per_pass[name] = cost.tasks_per_pass(lanes.get(name, 1))
     return Execution(
         device=experiment.device,
-        threads=recipe.hardware.threads or torch.get_num_threads(),
+        threads=threads,
         tasks_per_pass=tasks_per_pass,
-        compiled=compiled if compiled and _compiler_found() else [],
+        lanes=lanes,
+        workers=experiment.team.size,
     )
 
 
 def apply_execution(execution: Execution, engine: Engine) -> None:
-    engine.tasks_per_pass = execution.tasks_per_pass
-    engine.compiled_shapes = execution.compiled if execution.compiled and _compiler_found() else []
-    if engine.compiled_shapes:
+    lanes = execution.lanes if execution.lanes and _can_compile(execution.device) else {}
+    engine.threads = execution.threads
+    engine.routes = {
+        name: Route(tasks, name in lanes, lanes.get(name, 1)) for name, tasks in execution.tasks_per_pass.items()
+    }
+    if lanes and execution.device == "cpu":
         note("Each new shape of step is compiled when it first comes up. That takes about a minute, unless cached.")
 
 
-def _compiler_found() -> bool:
-    if not (found := can_compile()):
+def _can_compile(device: str) -> bool:
+    if not (found := device == "cuda" or can_compile()):
         note("There is no C++ compiler, or no Python headers, so steps run uncompiled and slower.")
     return found

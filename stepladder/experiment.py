@@ -15,6 +15,7 @@ from stepladder.hardware import choose_device
 from stepladder.kit import Kit
 from stepladder.recipe import Recipe
 from stepladder.records import Blueprint
+from stepladder.team import ALONE, Team
 
 
 def open_domain(recipe: Recipe, codec: Codec | None = None) -> Domain:
@@ -24,20 +25,20 @@ def open_domain(recipe: Recipe, codec: Codec | None = None) -> Domain:
             f"learner.type: {recipe.data.type_name} data "
             + ("comes in episodes, and direct cannot adapt to them." if domain.episodic else "needs direct.")
         )
+    domain.device = choose_device(recipe.hardware)
     domain.bind(recipe.model, codec)
     return domain
 
 
 class Experiment:
-    def __init__(self, recipe: Recipe, codec: Codec | None = None) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, codec: Codec | None = None, team: Team = ALONE) -> None:
+        self.recipe, self.team, self.device = recipe, team, choose_device(recipe.hardware)
         self.domain = open_domain(recipe, codec)
         self.scheduler = Scheduler(recipe.curriculum, self.domain.catalog(), max(recipe.steps, 1), recipe.seed)
         self.target = self.scheduler.target
         self.seen: list[Split] = ["train", "val"] if recipe.steps else []
         """The splits that shape the trained weights."""
         self.splits = list(dict.fromkeys([*self.seen, recipe.evaluation.split]))
-        self.device = choose_device(recipe.hardware)
 
     def check(self, *splits: Split) -> "Experiment":
         """Make sure that the data can serve these splits, or else all that a run reads."""
@@ -52,6 +53,10 @@ class Experiment:
                     raise
                 raise Infeasible(f"episode: {error} Lower the episode's settings.") from None
         self.episode_count(self.recipe.evaluation.split)
+        if self.team.size > 1 and not self.domain.episodic:
+            raise StepladderError("Data with no episodes trains on one worker, since a step's examples share a pass.")
+        if self.team.size > self.recipe.tasks_per_step:
+            raise StepladderError(f"tasks_per_step: {self.team.size} workers need at least one task each.")
         return self
 
     def episode_count(self, split: Split) -> int:
@@ -67,8 +72,9 @@ class Experiment:
         return list(dict.fromkeys(note for split in self.splits for note in self.domain.notes(split)))
 
     def training_draw(self, spec: EpisodeSpec, step: int = 0, tasks: int | None = None) -> Draw:
+        """This worker's share of a step, or else the step's first tasks."""
         width = self.recipe.tasks_per_step
-        return Draw("train", spec, self.recipe.seed, step, range(tasks or width), width)
+        return Draw("train", spec, self.recipe.seed, step, range(tasks) if tasks else self.team.share(width), width)
 
     def evaluation_draw(self, split: Split, slots: range) -> Draw:
         return Draw(split, self.target, self.recipe.evaluation.seed, 0, slots)
@@ -94,7 +100,10 @@ class Experiment:
             torch.default_generator.manual_seed(key(recipe.seed, "initial weights"))
             model = self.domain.build_model(recipe.model, blueprint.specs()).to(self.device)
             network = Network(model, self.sample.support.inputs if self.domain.episodic else None, recipe.model.norm)
-            return Engine(recipe.learner, network, self.domain.loss, blueprint.class_count).to(self.device)
+            engine = Engine(recipe.learner, network, self.domain.loss, blueprint.class_count).to(self.device)
+        engine.memory = recipe.hardware.memory and recipe.hardware.memory * 2**30
+        engine.bfloat16 = recipe.hardware.precision == "bfloat16"
+        return engine
 
     def kit(self) -> Kit | None:
         codec = self.domain.codec

@@ -27,10 +27,3 @@ def torch_settings(threads: int | None, device: str) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
-
-
-def seed_dropout(seed: int, device: str) -> None:
-    # torch.manual_seed would visit every kind of device, at each step.
-    torch.default_generator.manual_seed(seed)
-    if device == "cuda":
-        torch.cuda.manual_seed(seed)

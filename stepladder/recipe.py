@@ -78,6 +78,10 @@ class Hardware(Settings):
     """CPU threads. PyTorch's choice by default."""
     compile: bool | Literal["auto"] = "auto"
     """`auto` compiles the steps that are repeated often enough to earn the time back."""
+    memory: float | None = Field(None, gt=0)
+    """GiB for the tasks that are under way at once. A larger step is split. By default 4, or half of a GPU's."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """Of the products and convolutions in training. Weights and evaluation stay in float32."""
 
 
 class Variants(Settings):

@@ -44,7 +44,9 @@ class Execution(BaseModel):
     threads: int
     tasks_per_pass: dict[str, int]
     """By shape of step."""
-    compiled: list[str]
+    lanes: dict[str, int] = Field(default_factory=dict)
+    """For each shape that is compiled, the passes that run side by side."""
+    workers: int = 1
 
 
 class Blueprint(BaseModel):

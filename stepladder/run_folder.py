@@ -36,8 +36,9 @@ _OUTPUTS = (
 
 
 class RunFolder:
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+    def __init__(self, path: str | Path, writable: bool = True) -> None:
+        """Of a run's workers, all read the folder and one writes. The others' writes do nothing."""
+        self.path, self.writable = Path(path).expanduser(), writable
 
     @property
     def started(self) -> bool:
@@ -66,15 +67,18 @@ class RunFolder:
 
     def start(self, recipe: Recipe, manifest: Manifest, kit: Kit | None) -> None:
         if kit:
-            write_atomically(self.path / "kit.json", kit.model_dump_json())
-        write_atomically(self.path / "recipe.yaml", yaml_files.dump(_saved(recipe)))
-        write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1))
+            self._write("kit.json", kit.model_dump_json())
+        self._write("recipe.yaml", yaml_files.dump(_saved(recipe)))
+        self.write_manifest(manifest)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        self._write("run.json", manifest.model_dump_json(indent=1))
 
     def finish(self, result: Result, scores: Mapping[str, list[float]], calibration: Calibration, report: str) -> None:
-        write_atomically(self.path / "calibration.json", calibration.model_dump_json(indent=1))
-        write_atomically(self.path / "scores.json", json.dumps(scores))
-        write_atomically(self.path / "report.html", report)
-        write_atomically(self.path / "result.json", result.model_dump_json(indent=2))
+        self._write("calibration.json", calibration.model_dump_json(indent=1))
+        self._write("scores.json", json.dumps(scores))
+        self._write("report.html", report)
+        self._write("result.json", result.model_dump_json(indent=2))
 
     def recipe(self) -> dict[str, Any]:
         return yaml_files.read(self.path / "recipe.yaml")
@@ -102,11 +106,11 @@ class RunFolder:
         return [Record.model_validate_json(line) for line in (self.path / "log.jsonl").read_bytes().splitlines()]
 
     def write_log(self, log: list[Record]) -> None:
-        write_atomically(self.path / "log.jsonl", "".join(f"{record.model_dump_json()}\n" for record in log))
+        self._write("log.jsonl", "".join(f"{record.model_dump_json()}\n" for record in log))
 
     def save(self, checkpoint: Checkpoint, tensors: Mapping[str, Tensor], progress: Progress) -> None:
         metadata = {"stepladder_format": str(FORMAT), "progress": json.dumps(progress.model_dump())}
-        write_atomically(self.path / f"{checkpoint}.safetensors", save(plain(tensors), metadata))
+        self._write(f"{checkpoint}.safetensors", save(plain(tensors), metadata))
 
     def load(self, checkpoint: Checkpoint) -> tuple[dict[str, Tensor], Progress]:
         path = self.path / f"{checkpoint}.safetensors"
@@ -116,6 +120,10 @@ class RunFolder:
                 return tensors, Progress.model_validate(json.loads(file.metadata()["progress"]))
         except (OSError, SafetensorError) as error:
             raise StepladderError(f"{path} is missing or damaged: {error}") from None
+
+    def _write(self, name: str, content: str | bytes) -> None:
+        if self.writable:
+            write_atomically(self.path / name, content)
 
 
 def _saved(recipe: Recipe) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Training a run, and opening one again."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from stepladder.evaluator import protocol, score_episodes, summarise
 from stepladder.execution import apply_execution, plan_execution
 from stepladder.experiment import Experiment
 from stepladder.files import exclusive
-from stepladder.hardware import torch_settings
+from stepladder.hardware import choose_device, torch_settings
 from stepladder.loading import RecipeSource, load_recipe
 from stepladder.overlays import Override, override_layer
 from stepladder.prediction.calibration import calibrate
 from stepladder.recipe import Recipe
-from stepladder.records import Manifest, Progress, Result
+from stepladder.records import Execution, Manifest, Progress, Result
 from stepladder.run_folder import RunFolder
+from stepladder.team import Team, join_team
 from stepladder.tensorboard_log import summary_writer
 from stepladder.tensors import load_weights
 from stepladder.terminal import note
@@ -36,23 +38,29 @@ class Trained(NamedTuple):
 
 def train(recipe: RecipeSource, *overrides: Override, out: str | Path, variant: str | None = None) -> Result:
     """Train, test the best checkpoint, and write the report. Calling it again resumes."""
-    resolved, folder = load_recipe(recipe, *overrides, variant=variant), RunFolder(out)
+    resolved = load_recipe(recipe, *overrides, variant=variant)
+    team = join_team(choose_device(resolved.hardware))
+    folder = RunFolder(out, writable=team.leads)
     folder.check_recipe(resolved)
     if resolved.tensorboard:
         summary_writer()
     resuming = folder.has("last")
-    experiment = Experiment(resolved, folder.codec() if resuming else None).check()
+    experiment = Experiment(resolved, folder.codec() if resuming else None, team).check()
     engine = experiment.build_engine()
     if resolved.start_from and not resuming:
         start_from(RunFolder(resolved.start_from), experiment, engine)
-    with exclusive(folder.path):
+    with exclusive(folder.path) if team.leads else nullcontext():
         check_folder(folder, resolved, experiment)
-        manifest = folder.manifest() if folder.has("last") else _start(folder, experiment, engine)
+        team.wait()
         if not folder.finished:
+            execution = (
+                _resume(folder, experiment, engine) if folder.has("last") else _start(folder, experiment, engine)
+            )
+            _check_shared(folder, team)
             for line in experiment.notes():
                 note(line)
-            apply_execution(manifest.execution, engine)
-            with torch_settings(manifest.execution.threads, experiment.device):
+            apply_execution(execution, engine)
+            with torch_settings(execution.threads, experiment.device):
                 Trainer(experiment, engine).run(folder)
                 _finish(folder, experiment, engine)
         return folder.result()
@@ -97,7 +105,13 @@ def check_folder(folder: RunFolder, recipe: Recipe, experiment: Experiment) -> N
         raise StepladderError(f"{what} changed since {folder.path} was started. Choose another --out.")
 
 
-def _start(folder: RunFolder, experiment: Experiment, engine: Engine) -> Manifest:
+def _check_shared(folder: RunFolder, team: Team) -> None:
+    team.wait()
+    if not all(team.gather(folder.started)):
+        raise StepladderError(f"Not every worker can see {folder.path}. Put --out on a file system that they share.")
+
+
+def _start(folder: RunFolder, experiment: Experiment, engine: Engine) -> Execution:
     manifest = Manifest(
         fingerprint=experiment.fingerprint(),
         execution=plan_execution(experiment, engine),
@@ -105,17 +119,29 @@ def _start(folder: RunFolder, experiment: Experiment, engine: Engine) -> Manifes
         classes={split: list(experiment.domain.classes(split)) for split in experiment.splits},
     )
     folder.start(experiment.recipe, manifest, experiment.kit())
-    return manifest
+    return manifest.execution
+
+
+def _resume(folder: RunFolder, experiment: Experiment, engine: Engine) -> Execution:
+    """The saved choices are the leader's. Each other worker makes its own, for its share and its hardware."""
+    manifest = folder.manifest()
+    if manifest.execution.workers != experiment.team.size or not experiment.team.leads:
+        manifest.execution = plan_execution(experiment, engine)
+        folder.write_manifest(manifest)
+    return manifest.execution
 
 
 def _finish(folder: RunFolder, experiment: Experiment, engine: Engine) -> None:
     from stepladder.report.pages import run_page  # matplotlib is slow to import
 
+    experiment.team.wait()
     load_weights(engine, folder.load("best")[0])
     scores = _final_scores(experiment, engine)
-    result = _result(folder, experiment, engine, scores)
-    values = {name: measure.values.tolist() for name, measure in scores.items()}
-    folder.finish(result, values, calibrate(experiment, engine), run_page(experiment, result, folder.log()))
+    if experiment.team.leads:
+        result = _result(folder, experiment, engine, scores)
+        values = {name: measure.values.tolist() for name, measure in scores.items()}
+        folder.finish(result, values, calibrate(experiment, engine), run_page(experiment, result, folder.log()))
+    experiment.team.wait()
 
 
 def _final_scores(experiment: Experiment, engine: Engine) -> dict[str, Measure]:

@@ -1,13 +1,16 @@
 """Progress goes to standard error, as a live bar on a terminal and as plain lines anywhere else."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+FOLLOWS = "TORCHELASTIC_RUN_ID" in os.environ and os.environ.get("RANK") != "0"  # one worker speaks for all
+
 # No markup and no emoji codes: users' names are printed as they are.
-errors = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+errors = Console(stderr=True, quiet=FOLLOWS, markup=False, emoji=False, highlight=False, soft_wrap=True)
 output = Console(markup=False, emoji=False, highlight=False)
 
 

@@ -9,16 +9,16 @@ from time import perf_counter
 import torch
 from torch import Tensor
 
-from curricula import Episodes, StepladderError
+from curricula import StepladderError
 from curricula.pacing import State
-from curricula.randomness import key
+from domains import Draw
 from learners import Engine
 from stepladder.evaluator import score_episodes, summarise
 from stepladder.experiment import Experiment
-from stepladder.hardware import seed_dropout
 from stepladder.interrupts import Interrupts
 from stepladder.records import Progress, Record
 from stepladder.run_folder import RunFolder
+from stepladder.team import WorkerLost
 from stepladder.tensorboard_log import log_to_tensorboard
 from stepladder.tensors import load_state, load_weights, state_of, weights_of
 from stepladder.terminal import note, progress_bar
@@ -43,6 +43,7 @@ class Trainer:
             return
         if folder.has("last"):
             self._restore(folder)
+        self.experiment.team.wait()  # nothing is written until all have read
         recipe, progress = self.recipe, self.progress
         with self._interrupts.listening(), progress_bar("Training", recipe.steps, progress.step) as advance:
             try:
@@ -57,7 +58,7 @@ class Trainer:
                         with self._interrupts.held() if recipe.model.norm == "running" else nullcontext():
                             self.step()
                         advance(1)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, WorkerLost):
                 with self._interrupts.held():
                     self._save(folder)
                     note(f"Stopped and saved at step {progress.step:,}. The same command resumes.")
@@ -66,13 +67,12 @@ class Trainer:
     def step(self) -> None:
         began, experiment, progress = perf_counter(), self.experiment, self.progress
         spec = experiment.scheduler.spec(progress.step)
-        episodes = experiment.episodes(experiment.training_draw(spec, progress.step))
-        losses, weighting = self._backward(episodes)
+        losses, by_objective, weighting = self._backward(experiment.training_draw(spec, progress.step))
         if not isfinite(loss := losses.mean().item()):
             raise self._diverged(f"The loss is {loss}")
         with self._interrupts.held():
             self.recipe.optimizer.step(self.optimizer, progress.step, self.recipe.steps)
-            experiment.scheduler.observe(spec, loss, self.engine.by_objective)
+            experiment.scheduler.observe(spec, loss, by_objective)
             for axis, level in spec.levels.items():
                 counts = progress.levels.setdefault(axis, {})
                 counts[level] = counts.get(level, 0) + 1
@@ -82,16 +82,23 @@ class Trainer:
             progress.step += 1
             progress.seconds += perf_counter() - began
 
-    def _backward(self, episodes: Episodes[Tensor]) -> tuple[Tensor, State]:
-        recipe, step, state = self.recipe, self.progress.step, self.progress.weighting
-        seed, shares = key(recipe.seed, "dropout", step), None
-        if recipe.weighting:
-            seed_dropout(seed, self.experiment.device)
-            losses = self.engine.losses(episodes, step / recipe.steps)
-            weights, state = recipe.weighting.shares(losses.cpu().double().numpy(), state)
-            shares = torch.from_numpy(weights)
-        seed_dropout(seed, self.experiment.device)
-        return self.engine.backward(episodes, step / recipe.steps, shares), state
+    def _backward(self, draw: Draw) -> tuple[Tensor, dict[str, float], State]:
+        """The losses of all the step's tasks, those of its objectives, and the weighting's next state."""
+        engine, team, state = self.engine, self.experiment.team, self.progress.weighting
+        episodes, done = self.experiment.episodes(draw), draw.step / self.recipe.steps
+        seeds, shares = torch.from_numpy(draw.uniforms("dropout") * 2**32).long(), None
+        if weighting := self.recipe.weighting:
+            losses = team.join(engine.losses(episodes, done, seeds), draw.width)
+            weights, state = weighting.shares(losses.cpu().double().numpy(), state)
+            shares = torch.from_numpy(weights[draw.slots.start : draw.slots.stop])
+        elif team.size > 1:
+            shares = torch.full([len(draw.slots)], 1 / draw.width, dtype=torch.float64)
+        losses = team.join(engine.backward(episodes, done, shares, seeds), draw.width)
+        team.add_gradients(engine.meta_parameters)
+        if by_objective := engine.by_objective:
+            totals = team.total(losses.new_tensor(list(by_objective.values())))
+            by_objective = dict(zip(by_objective, totals.tolist(), strict=True))
+        return losses, by_objective, state
 
     def _validate(self, folder: RunFolder) -> None:
         progress, evaluation, metric = self.progress, self.recipe.evaluation, self.experiment.domain.metric
@@ -111,7 +118,7 @@ class Trainer:
                 folder.save("best", weights_of(self.engine), progress)
             folder.write_log(progress.log)
             self._save(folder)
-        if self.recipe.tensorboard:
+        if self.recipe.tensorboard and folder.writable:
             log_to_tensorboard(folder.path / "tensorboard", record)
         self._announce(record)
 

@@ -11,9 +11,10 @@ from torch.nn import functional
 
 from curricula import StepladderError
 from domains.vision.models import Conv4, FeedForward, ResNet12
-from learners import Anil, FirstOrderMaml, Maml, MamlPlusPlus, MetaSgd, ProtoMaml, ProtoNet, Reptile
+from learners import Anil, FirstOrderMaml, Maml, MamlPlusPlus, MetaSgd, ProtoMaml, ProtoNet, Reptile, Route, pooling
 from learners.compiler import can_compile
 from learners.cost import shape_name
+from learners.noise import Noise
 
 NETWORKS = {
     "ffn": (FeedForward(), (1, 28, 28)),
@@ -59,7 +60,7 @@ def assert_matches(engine, episodes, expected):
 
 def set_path(engine, episodes, tasks, compiled=False):
     shape = shape_name(episodes.spec, engine.method, engine.method)
-    engine.tasks_per_pass, engine.compiled_shapes = {shape: tasks}, [shape] if compiled else []
+    engine.routes = {shape: Route(tasks, compiled, lanes=2 if compiled else 1)}
 
 
 @pytest.mark.parametrize("tasks_per_pass", [1, 2])
@@ -105,7 +106,7 @@ def test_the_compiled_path_equals_a_plain_loop_as_weights_data_and_rate_change(n
 @pytest.mark.parametrize(
     ("learner", "settings"),
     [
-        (FirstOrderMaml(inner_steps=3), {"second_order": False}),
+        (FirstOrderMaml(inner_lr=0.1, inner_steps=3), {"second_order": False}),
         (Anil(inner_lr=0.1, inner_steps=3), {"names": ["head.weight", "head.bias"]}),
         (Maml(inner_lr=0.1, inner_steps=3, adapt_only="head.w*"), {"names": ["head.weight"]}),
         (Maml(inner_lr=0.1, inner_steps=3, proximal=2), {"proximal": 2}),
@@ -318,6 +319,107 @@ def test_any_convolution_followed_by_a_view(settings):
         random_episodes((2, 4, 5)),
     )
     assert_matches(engine_for(Maml(inner_lr=0.1), model, episodes), episodes, plain_loop(model, episodes, 1))
+
+
+def user_network(name):
+    torch.manual_seed(0)
+    convolution = [nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4)]
+    nn.init.normal_(convolution[1].weight)  # a negative scale turns the smallest input into the largest output
+    head = [nn.Flatten(), nn.LazyLinear(3)]
+    layers = {
+        "relu-then-pool": [*convolution, nn.ReLU(), nn.MaxPool2d(2)],
+        "relu-in-place": [*convolution, nn.ReLU(inplace=True), nn.MaxPool2d(2)],
+        "changed-in-place": [*convolution, nn.LeakyReLU(0.3, inplace=True), nn.MaxPool2d(2)],
+        "overlapping-pool": [*convolution, nn.MaxPool2d(3, 2, 1, ceil_mode=True), nn.Tanh()],
+        "group-norm": [convolution[0], nn.GroupNorm(2, 4), nn.GELU(), nn.MaxPool2d(2)],
+        "layer-norm": [convolution[0], nn.LayerNorm([5, 7]), nn.Flatten(), nn.LayerNorm(140, bias=False)],
+    }
+    model = nn.Sequential(*layers[name], *head).double()
+    model.eval()(torch.zeros(1, 2, 5, 7).double())
+    return model
+
+
+@pytest.mark.parametrize(
+    "name", ["relu-then-pool", "relu-in-place", "changed-in-place", "overlapping-pool", "group-norm", "layer-norm"]
+)
+def test_pooling_and_norms_in_any_arrangement_share_a_pass_exactly(name):
+    model, episodes = user_network(name), random_episodes((2, 5, 7))
+    engine = engine_for(Maml(inner_lr=0.1, inner_steps=2), model, episodes)
+    assert engine.network.anatomy.foldable
+    assert_matches(engine, episodes, plain_loop(model, episodes, 2))
+
+
+def test_pooling_for_the_compiler_breaks_ties_as_pytorch_does():
+    maps = torch.randint(3, (4, 3, 9, 6), generator=torch.Generator().manual_seed(0)).double().requires_grad_()
+    ours, theirs = pooling._pick_by_mask(maps, maps.detach()), functional.max_pool2d(maps, 2)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(pooled.sum(), maps) for pooled in (ours, theirs)))
+
+
+@pytest.mark.parametrize("learner", [Maml(inner_lr=0.1, inner_steps=2), ProtoMaml(), Anil()], ids=lambda x: x.type_name)
+def test_attention_shares_a_pass_through_vmap_exactly(learner):
+    found = []
+    for tasks in (1, 3):
+        model, episodes = sequence_case("attention")
+        engine = engine_for(learner, model, episodes)
+        assert engine.network.shares_passes
+        set_path(engine, episodes, tasks)
+        engine.backward(episodes)
+        found.append(gradients(model))
+    torch.testing.assert_close(*found)
+
+
+@pytest.mark.parametrize("middle", [nn.Dropout(0.5), nn.AlphaDropout(0.5)], ids=["shared-pass", "one-at-a-time"])
+def test_a_tasks_dropout_follows_from_its_seed_alone(middle):
+    torch.manual_seed(0)
+    model, episodes = nn.Sequential(nn.Linear(4, 16), middle, nn.Linear(16, 3)).double(), random_episodes((4,))
+    engine, seeds = engine_for(Maml(), model, episodes), torch.tensor([5, 6, 7])
+    assert engine.network.shares_passes == isinstance(middle, nn.Dropout)
+    together = engine.backward(episodes, seeds=seeds)
+    torch.testing.assert_close(engine.backward(episodes.map(lambda tensor: tensor[1:]), seeds=seeds[1:]), together[1:])
+    assert (engine.backward(episodes, seeds=seeds + 9) != together).all()
+
+
+def test_dropout_masks_have_the_rate_and_are_unrelated():
+    noise = Noise(torch.tensor([0, 1]))
+    masks = torch.cat([noise.dropout(torch.ones(2, 100_000), 0.3) for _ in range(2)])
+    assert masks.unique().tolist() == pytest.approx([0, 1 / 0.7])
+    assert masks.mean(1).tolist() == pytest.approx([1] * 4, abs=0.01)
+    assert torch.cat([masks, masks.roll(1, 1)]).corrcoef().triu(1).abs().max() < 0.015
+
+
+def test_a_memory_budget_splits_a_step_and_changes_no_gradient():
+    model, episodes = build("ffn")
+    engine = engine_for(Maml(inner_lr=0.1), model, episodes)
+    assert engine.cost(engine.method, episodes).tasks_per_pass() == 2
+    engine.memory = 1000
+    cost = engine.cost(engine.method, episodes)
+    assert (cost.tasks_per_pass(), cost.lanes(threads=2)) == (1, 1)
+    assert_matches(engine, episodes, plain_loop(model, episodes, 1))
+
+
+@pytest.mark.parametrize("name", ["ffn", "omniglot-cnn", "small-cnn"])
+def test_bfloat16_gives_nearly_the_same_gradient(name):
+    model, episodes = build(name)
+    episodes = episodes.map(lambda tensor: tensor.float() if tensor.is_floating_point() else tensor)
+    engine, found = engine_for(Maml(inner_lr=0.01), model.float(), episodes), []
+    for engine.bfloat16 in (False, True):
+        engine.backward(episodes)
+        found.append(torch.cat([gradient.flatten() for gradient in gradients(model).values()]))
+    assert not torch.equal(*found)
+    assert functional.cosine_similarity(*found, dim=0) > 0.95
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("name", ["ffn", "omniglot-cnn", "mini-imagenet-cnn"])
+def test_a_cuda_graph_equals_a_plain_loop(name):
+    model, episodes = build(name)
+    model, episodes = model.cuda(), episodes.map(torch.Tensor.cuda)
+    engine = engine_for(Maml(inner_lr=0.1), model, episodes)
+    engine.routes = {shape_name(episodes.spec, engine.method, engine.method): Route(2, compiled=True)}
+    for _ in range(2):
+        assert_matches(engine, episodes, plain_loop(model, episodes, 1))
+        torch.optim.SGD(model.parameters(), 0.01).step()
 
 
 def test_shares_weight_the_tasks():

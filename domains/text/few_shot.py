@@ -101,10 +101,10 @@ class FewShotText(Inventoried):
                 body = model.body(self.codec.tokens)
 
             def step(items: Indices) -> Tensor:
-                padded = torch.from_numpy(tokens.padded(items, PAD)).to(body.encoder.device)
+                padded = torch.from_numpy(tokens.padded(items, PAD)).to(self.device)
                 return body.lower(padded)[padded != PAD] if layers else body.lower(padded)
 
-            return run_once(body, step, len(tokens.sizes), _BLOCK)
+            return run_once(body, step, len(tokens.sizes), _BLOCK, self.device)
 
         recipe = model.version(), layers, model.length, self._texts(split)
         return np.asarray(cached_array("features", recipe, compute))

@@ -55,5 +55,5 @@ class Pictures(FewShotCodec, name="pictures"):
         return iter([Input(source, source)])
 
 
-def as_inputs(pixels: Pixels) -> Tensor:
-    return torch.from_numpy(pixels).movedim(-1, -3).div(255)
+def as_inputs(pixels: Pixels | Tensor) -> Tensor:
+    return torch.as_tensor(pixels).movedim(-1, -3).div(255)

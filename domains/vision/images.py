@@ -7,7 +7,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from curricula import Catalog, StepladderError, UserPath
 from curricula.randomness import Indices
@@ -50,6 +52,7 @@ class Images(Pictured):
         self.data, self.codec = data, data.codec()
         listing = data.find()
         self.store: Callable[[Split], Store] = cache(lambda split: open_store(listing(split)))
+        self._resident = cache(lambda split: _on_device(torch.from_numpy(self.store(split).pixels), self.device))
 
     def index(self, split: Split) -> ClassIndex:
         return self.store(split).index
@@ -87,14 +90,14 @@ class Images(Pictured):
     def pixels(self, split: Split, items: Indices) -> Pixels:
         return self.store(split).pixels[items]
 
-    def shown(self, draw: Draw, items: Indices) -> Pixels:
-        pixels = self.pixels(draw.split, items)
-        if self.data.rotations:
-            turns = _turns(draw)
-            for turn in range(1, _TURNS):
-                chosen = turns == turn
-                pixels[chosen] = np.rot90(pixels[chosen], turn, axes=(2, 3))
-        return pixels
+    def shown(self, draw: Draw, items: Indices) -> Tensor:
+        images = self._resident(draw.split)
+        pixels = images.index_select(0, torch.from_numpy(items.ravel()).to(images.device))
+        pixels = pixels.view(*items.shape, *images.shape[1:])
+        if not self.data.rotations:
+            return pixels
+        places = _turned_places(images.shape[1], images.device)[_turns(draw)][:, :, None, ..., None]
+        return pixels.flatten(3, 4).gather(3, places.expand(*items.shape, -1, images.shape[3])).view(pixels.shape)
 
     def class_count(self) -> int:
         return super().class_count() * (_TURNS if self.data.rotations else 1)
@@ -109,6 +112,19 @@ class Images(Pictured):
             for episode, turns in zip(episodes, _turns(draw), strict=True):
                 episode["rotations"] = (90 * turns).tolist()
         return episodes
+
+
+def _on_device(images: Tensor, device: str) -> Tensor:
+    """Unless they would crowd out the model."""
+    fits = device == "cuda" and images.nbytes < torch.cuda.get_device_properties().total_memory / 8
+    return images.to(device) if fits else images
+
+
+@cache
+def _turned_places(size: int, device: torch.device) -> Tensor:
+    """[turns, size × size]: where each pixel of a turned image comes from."""
+    places = torch.arange(size * size, device=device).view(size, size)
+    return torch.stack([places.rot90(turn).flatten() for turn in range(_TURNS)])
 
 
 def _mean_images(store: Store) -> NDArray[np.float32]:

@@ -44,16 +44,16 @@ class Pictured(Classification):
             return (torch.from_numpy(self.frozen(draw.split)[items]),)
         return (as_inputs(self.shown(draw, items)),)
 
-    def shown(self, draw: Draw, items: Indices) -> Pixels:
+    def shown(self, draw: Draw, items: Indices) -> Tensor:
         """The pixels of items [tasks, ways, count] as the model gets them."""
-        return self.pixels(draw.split, items)
+        return torch.from_numpy(self.pixels(draw.split, items))
 
     def picture(self, draw: Draw) -> bytes:
         """A row for each class: its support images, a gap, and its queries."""
         from torchvision.utils import make_grid
 
         _, *sides = self.picks(draw)
-        left, right = (as_inputs(self.shown(draw, items[..., :10]))[0] for items in sides)
+        left, right = (as_inputs(self.shown(draw, items[..., :10]))[0].cpu() for items in sides)
         cells = torch.cat([left, torch.ones_like(left[:, :1]), right], dim=1)
         grid = make_grid(cells.flatten(0, 1), nrow=cells.shape[1], pad_value=1)
         image = Image.fromarray(grid.mul(255).byte().movedim(0, -1).numpy())
@@ -67,9 +67,9 @@ class Pictured(Classification):
                 body = model.body()
 
             def step(items: Indices) -> Tensor:
-                features: Tensor = body(as_inputs(self.pixels(split, items)).to(next(body.parameters()).device))
+                features: Tensor = body(as_inputs(self.pixels(split, items)).to(self.device))
                 return features
 
-            return run_once(body, step, sum(self.index(split).sizes), block=8)
+            return run_once(body, step, sum(self.index(split).sizes), 8, self.device)
 
         return cached_array("features", (model.version(), self.pixels_version(split)), compute)

@@ -53,7 +53,7 @@ def open_store(listing: Listing) -> Store:
         if not _complete(data, summary):
             _decode_all(listing, ids, contents, data, summary)
     facts = json.loads(summary.read_text())
-    pixels = np.asarray(np.memmap(data, dtype=np.uint8, mode="r", shape=tuple(facts["shape"])))
+    pixels = np.asarray(np.memmap(data, dtype=np.uint8, mode="c", shape=tuple(facts["shape"])))
     return Store(ClassIndex(list(items), list(map(len, items.values()))), ids, pixels, facts["fingerprint"])
 
 

@@ -8,7 +8,7 @@ from curricula import StepladderError
 from curricula.errors import suggest
 from stepladder.comparison.arms import BASELINE, choose_arms
 from stepladder.comparison.findings import Comparison, analyse
-from stepladder.comparison.jobs import train_all
+from stepladder.comparison.jobs import Jobs
 from stepladder.comparison.study import Study
 from stepladder.comparison.suite import load_suite
 from stepladder.comparison.tuning import Tuning
@@ -29,12 +29,13 @@ def compare(
     seeds: int = 3,
     against: Sequence[str] | None = None,
     jobs: int | None = None,
+    ray: str | None = None,
 ) -> Comparison:
     """Run the recipe against its controls and variants, or those named. Calling it again goes on."""
     name, folder = str(recipe) if isinstance(recipe, str | Path) else "recipe", _output_folder(out)
     study = Study(name, choose_arms(load_recipe(recipe, *overrides), against), folder, seeds)
     with exclusive(folder):
-        return _run_and_report(name, [study], {}, folder, jobs)[0]
+        return _run_and_report(name, [study], {}, folder, Jobs(jobs, ray))[0]
 
 
 def bench(
@@ -43,6 +44,7 @@ def bench(
     out: str | Path,
     only: Sequence[str] | None = None,
     jobs: int | None = None,
+    ray: str | None = None,
 ) -> list[Comparison]:
     """Run a suite's comparisons, or those named, into one report. Calling it again goes on."""
     (settings, beside), folder = load_suite(suite, *overrides), _output_folder(out)
@@ -64,14 +66,14 @@ def bench(
         raise StepladderError("\n".join([*problems, "Nothing was run. Mend these, or choose others with --only."]))
 
     with exclusive(folder):
-        train_all({path: run for tuning in tunings.values() for path, run in tuning.runs.items()}, jobs)
+        Jobs(jobs, ray).train({path: run for tuning in tunings.values() for path, run in tuning.runs.items()})
         abandoned = {}
         for name, tuning in tunings.items():
             try:
                 studies[name] = Study(name, tuning.arms(), studies[name].folder, studies[name].seeds)
             except StepladderError as error:
                 abandoned[name] = str(error)
-        return _run_and_report(str(suite), list(studies.values()), abandoned, folder, jobs)
+        return _run_and_report(str(suite), list(studies.values()), abandoned, folder, Jobs(jobs, ray))
 
 
 def demo(*overrides: Override, out: str | Path = "runs/demo") -> Comparison:
@@ -88,11 +90,11 @@ def _output_folder(out: str | Path) -> Path:
 
 
 def _run_and_report(
-    title: str, studies: Sequence[Study], abandoned: Mapping[str, str], folder: Path, jobs: int | None
+    title: str, studies: Sequence[Study], abandoned: Mapping[str, str], folder: Path, jobs: Jobs
 ) -> list[Comparison]:
     live = [study for study in studies if study.name not in abandoned]
-    failures = train_all({path: run for study in live for path, run in study.runs().items()}, jobs)
-    failures |= train_all({path: run for study in live for path, run in study.equal_examples_runs().items()}, jobs)
+    failures = jobs.train({path: run for study in live for path, run in study.runs().items()})
+    failures |= jobs.train({path: run for study in live for path, run in study.equal_examples_runs().items()})
     found = [analyse(study, failures) for study in studies]
     for comparison in found:
         if comparison.name in abandoned:

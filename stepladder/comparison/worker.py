@@ -1,24 +1,32 @@
-"""Trains one run of a comparison in its own process: `python -m stepladder.comparison.worker JOB`."""
+"""Trains one run of a comparison. In a process of its own: `python -m stepladder.comparison.worker JOB`."""
 
 import json
 import os
 import signal
 import sys
 import threading
+from typing import Any, NamedTuple
+
+import stepladder
 
 
-def main() -> None:
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    from curricula import StepladderError
-    from stepladder.registry import load_plugins
-    from stepladder.runs import train
+class Job(NamedTuple):
+    recipe: Any
+    """As plain data, if the job is to leave the process."""
+    out: str
+    plugins: list[str]
 
-    job = json.loads(sys.argv[1])
+
+def attempt(job: Job) -> str | None:
+    """Returns the cause of a failure."""
     try:
-        load_plugins(job["plugins"])
-        train(job["recipe"], out=job["out"])
-    except StepladderError as error:
-        sys.exit(" ".join(str(error).split()))
+        stepladder.load_plugins(job.plugins)
+        stepladder.train(job.recipe, out=job.out)
+    except stepladder.StepladderError as error:
+        return " ".join(str(error).split())
+    except Exception as error:  # a plug-in's fault, most likely
+        return " ".join(f"{type(error).__name__}: {error}".split())
+    return None
 
 
 def _stop_with_parent() -> None:
@@ -28,4 +36,5 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    sys.exit(attempt(Job(*json.loads(sys.argv[1]))))

@@ -1,0 +1,53 @@
+"""What adaptation gives: a network with weights for each task."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from learners.factored import Weights, dense
+from learners.layers import Moments
+from learners.network import Network
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """A model fitted to the support sets of some tasks. Call it on query inputs [tasks, rows, ...]."""
+
+    network: Network
+    weights: Weights
+    support: Sequence[Tensor]
+    statistics: Sequence[Moments] | None = None
+    """The support set's statistics under these weights, if they are known already."""
+
+    def __call__(self, inputs: Sequence[Tensor]) -> Tensor:
+        statistics = self._support_statistics() if self.network.needs_support_statistics else None
+        return self.network(self.weights, inputs, statistics).outputs
+
+    def module(self, task: int = 0) -> nn.Module:
+        """An ordinary copy of the model for one task, in eval mode, with its support set's statistics."""
+        model = deepcopy(self.network.model).eval()
+        for name, parameter in model.named_parameters():
+            weight = dense(self.weights[name]).detach()
+            parameter.data = weight[task if len(weight) > 1 else 0].clone()
+        if self.network.norms and self.network.norm != "frozen":
+            with torch.no_grad(), ExitStack() as hooks:
+                store = partial(_store_statistics, iter(self._support_statistics()), task)
+                for module in model.modules():
+                    if isinstance(module, _BatchNorm):
+                        hooks.enter_context(module.register_forward_pre_hook(store))
+                model(*(tensor[task] for tensor in self.support))
+        return model
+
+    def _support_statistics(self) -> Sequence[Moments]:
+        return self.statistics or self.network(self.weights, self.support).statistics
+
+
+def _store_statistics(recorded: Iterator[Moments], task: int, module: _BatchNorm, _: object) -> None:
+    module.running_mean, module.running_var = (moment[task, 0].detach() for moment in next(recorded))
+    module.track_running_stats = True

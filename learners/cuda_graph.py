@@ -1,0 +1,27 @@
+"""Records a function's GPU kernels once, so that each later call is a single launch."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+Flat = Callable[..., Sequence[Tensor | None]]
+
+
+def record(function: Flat, arguments: Sequence[Tensor]) -> Flat:
+    """A replay reads and writes fixed addresses, so arguments are copied in and results copied out."""
+    inputs = [argument.detach().clone() for argument in arguments]
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        function(*inputs)  # libraries set themselves up on first use, which cannot be recorded
+    torch.cuda.current_stream().wait_stream(side)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        outputs = function(*inputs)
+
+    def replay(*arguments: Tensor) -> list[Tensor | None]:
+        torch._foreach_copy_(inputs, [argument.detach() for argument in arguments])
+        graph.replay()
+        return [None if output is None else output.clone() for output in outputs]
+
+    return replay
