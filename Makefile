@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 learn2learn: .venv/installed-learn2learn
 
 benchmark: learn2learn
-	$(BIN)/python benchmarks/steps.py
+	set -e; for name in steps memory interfaces text scale; do $(BIN)/python benchmarks/$$name.py; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

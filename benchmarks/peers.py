@@ -19,7 +19,8 @@ class Peers:
     """`body` runs once and never adapts. It is empty, except under ANIL."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.model, self.learner = experiment.build_engine().model.train(), experiment.recipe.learner
+        self.model = experiment.domain.build_model(experiment.recipe.model, [experiment.target]).to(experiment.device)
+        self.learner = experiment.recipe.learner
         support, query, _ = experiment.episodes(experiment.training_draw(experiment.target))
         self.batch = [support.inputs[0].contiguous(), support.targets, query.inputs[0].contiguous(), query.targets]
 

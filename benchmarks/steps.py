@@ -1,10 +1,14 @@
 """Times whole training steps beside learn2learn, higher and a plain vmap loop: `python benchmarks/steps.py [CASE...]`.
 
 Stepladder's step includes scheduling, sampling, rotation and the optimiser. All train the same network in float32.
+The rivals have a process of their own, where the settings that Stepladder makes for its process do not reach them.
 The share of the peak is the step's products and convolutions, against a large matrix product. Needs the real data.
 """
 
 import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import lru_cache
+from multiprocessing import get_context
 
 import torch
 import user_models  # noqa: F401
@@ -40,7 +44,7 @@ CASES = {
         for body in ("mlp", "lenet", "transformer", "lstm")
     },
 }
-THREADS = torch.get_num_threads()
+RIVALS, THREADS = ["learn2learn", "higher", "vmap"], torch.get_num_threads()
 
 
 def open_case(case: str, *overrides: str) -> Experiment:
@@ -53,13 +57,16 @@ def our_step(experiment: Experiment) -> Step:
     return Trainer(experiment, engine).step
 
 
-def on_all_threads(step: Step) -> Step:
-    def run() -> None:
-        if torch.get_num_threads() != THREADS:  # Stepladder's lanes leave it lower
-            torch.set_num_threads(THREADS)
-        step()
+@lru_cache(maxsize=len(RIVALS))
+def rival_step(case: str, name: str) -> Step | None:
+    return getattr(Peers(open_case(case)), name)()
 
-    return run
+
+def run_rival(case: str, name: str) -> bool:
+    """Whether it can run this case."""
+    if step := rival_step(case, name):
+        step()
+    return bool(step)
 
 
 def flops(step: Step) -> int:
@@ -81,13 +88,13 @@ def main() -> None:
             steps = {name: our_step(open_case(case, f"hardware.precision={name}")) for name in ("float32", "bfloat16")}
             print("| {} | {:.1f} | {:.1f} |".format(case, *milliseconds(steps, 5).values()), flush=True)
         return
-    columns = ["learn2learn", "higher", "vmap", "Uncompiled", "Stepladder"]
+    columns, apart = [*RIVALS, "Uncompiled", "Stepladder"], ProcessPoolExecutor(1, get_context("spawn"))
     print("| Case |", " | ".join(columns), "| × learn2learn | × fastest | Of peak |\n" + "|---" * 9 + "|")
     for case in arguments.cases:
-        peers, eager = Peers(experiment := open_case(case)), our_step(open_case(case, "hardware.compile=false"))
-        rivals = zip(columns, [peers.learn2learn(), peers.higher(), peers.vmap()], strict=False)
-        rivals = {name: on_all_threads(step) for name, step in rivals if step}
-        times = milliseconds(rivals | {"Uncompiled": eager, "Stepladder": our_step(experiment)}, 5, 0.3)
+        rivals = {name: lambda name=name, case=case: apart.submit(run_rival, case, name).result() for name in RIVALS}
+        rivals = {name: step for name, step in rivals.items() if step()}
+        eager = our_step(open_case(case, "hardware.compile=false"))
+        times = milliseconds(rivals | {"Uncompiled": eager, "Stepladder": our_step(open_case(case))}, 5, 0.3)
         ours, cells = times["Stepladder"], [f"{times[name]:.1f}" if name in times else "" for name in columns]
         cells += [f"{times['learn2learn'] / ours:.1f}", f"{min(times[name] for name in rivals) / ours:.1f}"]
         print(f"| {case} | {' | '.join(cells)} | {flops(eager) / ours / peak:.0%} |", flush=True)

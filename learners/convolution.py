@@ -24,12 +24,17 @@ def convolve(images: Tensor, weight: Tensor, geometry: Geometry) -> Tensor:
     if torch.is_autocast_enabled(device := images.device.type):  # which does not reach into the derivatives
         images, weight = (operand.to(torch.get_autocast_dtype(device)) for operand in (images, weight))
     images = images.contiguous(memory_format=torch.channels_last)
-    if len(weight) == 1:
+    if len(weight) == 1 and not _grey(images, geometry):
         kernels, weight = partial(_native, geometry), weight.squeeze(0)
     else:
         kernels = partial(_for_each_task, geometry)
     outputs: Tensor = _Trilinear.apply(kernels, _OUTPUT, images, weight, None)
     return outputs
+
+
+def _grey(images: Tensor, geometry: Geometry) -> bool:
+    """With one channel the native kernels are slow, and cannot tell that the channels come last."""
+    return images.shape[1] == 1 and geometry.dilation == (1, 1)
 
 
 def _native(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
@@ -45,8 +50,8 @@ def _native(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, err
 
 def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
     """As products of patches, which are faster than the grouped convolution that this would otherwise be."""
-    if wanted != _WEIGHT and weight.stride(0) == 0:  # the tasks' weights are still one and the same
-        return _native(geometry, wanted, images, weight[0], errors)
+    if wanted != _WEIGHT and weight.stride(0) == 0 and not _grey(images, geometry):
+        return _native(geometry, wanted, images, weight[0], errors)  # the tasks' weights are still one and the same
     filters = weight.movedim(2, -1)
     tasks, outputs, size = *weight.shape[:2], weight[0, 0].numel()
     if wanted == _OUTPUT:

@@ -13,7 +13,7 @@ _CACHED_NUMBERS = 3 * 2**19  # the activations and adapted weights of a pass tha
 _CPU_MEMORY = 4 * 2**30
 _BYTES_A_NUMBER = 32  # with its gradient and what the layers around it keep, for each level of depth
 # Rough figures for two cores: what compiling costs, and what it saves on each step.
-_COMPILE_SECONDS, _SAVED_A_STEP, _SAVED_A_NUMBER = 35.0, 8e-3, 4e-9
+COMPILE_SECONDS, _SAVED_A_STEP, _SAVED_A_NUMBER = 35.0, 8e-3, 4e-9
 
 
 def shape_name(spec: EpisodeSpec, learner: Learner, configured: Learner) -> str:
@@ -50,7 +50,7 @@ class Cost:
 
     def pays_to_compile(self, repeats: int) -> bool:
         """Both the cost and the saving grow with the inner steps, so those drop out."""
-        return repeats * (_SAVED_A_STEP + self.tasks * self.numbers * _SAVED_A_NUMBER) > _COMPILE_SECONDS
+        return repeats * (_SAVED_A_STEP + self.tasks * self.numbers * _SAVED_A_NUMBER) > COMPILE_SECONDS
 
 
 def _largest_divisor(number: int, most: float) -> int:

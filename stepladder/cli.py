@@ -46,6 +46,7 @@ Out = Annotated[Path, Option(help="The folder to write to. The same command resu
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Run = Annotated[Path, Argument(help="A run's folder.")]
 Column = Annotated[str | None, Option("--text", "--image", help="The column of the inputs, if not the run's.")]
+Only = Annotated[list[str] | None, Option(help="Some of a suite's comparisons. Comma-separated. Default: all.")]
 Jobs = Annotated[int | None, Option(min=1, help="Runs at a time. By default one a core, or one on a GPU.")]
 Cluster = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: its address, or auto. Share --out.")
@@ -88,13 +89,16 @@ def plan(
     overrides: Overrides = None,
     as_json: Json = False,
     variant: Variant = None,
+    only: Only = None,
     plugins: Plugins = None,
 ) -> None:
-    """Print and draw the schedule, checked against the data."""
-    from stepladder.display import print_plan
+    """Print and draw a recipe's schedule, checked against the data. Of a suite, estimate the time."""
+    from stepladder.comparison.suite import is_suite
+    from stepladder.display import print_estimates, print_plan
 
-    phases = stepladder.plan(recipe, *overrides or (), variant=variant)
-    print(json.dumps(phases, indent=2)) if as_json else print_plan(phases)
+    rows = stepladder.plan(recipe, *overrides or (), variant=variant, only=_split_commas(only))
+    show = print_estimates if is_suite(recipe) else print_plan
+    print(json.dumps(rows, indent=2)) if as_json else show(rows)
 
 
 @app.command()
@@ -221,7 +225,7 @@ def bench(
     suite: Recipe,
     out: Out,
     overrides: Overrides = None,
-    only: Annotated[list[str] | None, Option(help="The comparisons to run. Comma-separated. Default: all.")] = None,
+    only: Only = None,
     jobs: Jobs = None,
     ray: Cluster = None,
     plugins: Plugins = None,

@@ -48,6 +48,16 @@ def print_plan(phases: Phases) -> None:
         print(line)
 
 
+def print_estimates(estimates: Sequence[Mapping[str, Any]]) -> None:
+    ready = [row for row in estimates if not row["problem"]]
+    rows = [[row["name"], f"{row['runs']:,}", f"{row['steps']:,}", _duration(row["seconds"])] for row in ready]
+    caption = f"Roughly {_duration(sum(row['seconds'] for row in ready))} on this hardware"
+    _print_table(Table(caption, ["Comparison", "Runs", "Steps", "Time"], rows))
+    for row in estimates:
+        if row["problem"]:
+            print(f"{row['name']} cannot run: {row['problem']}")
+
+
 def print_comparisons(comparisons: Sequence[Comparison], folder: Path) -> None:
     for comparison in comparisons:
         for table in tables_of(comparison):
@@ -55,6 +65,10 @@ def print_comparisons(comparisons: Sequence[Comparison], folder: Path) -> None:
         for line in [*comparison.notes, *(f"Failed: {failure}" for failure in comparison.failures)]:
             print(line)
     print(f"Report: {folder / 'report.html'}")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:,.1f} h" if seconds >= 5400 else f"{seconds / 60:.1f} min"
 
 
 def _print_table(table: Table) -> None:

@@ -6,7 +6,7 @@ from hashlib import sha256
 import torch
 from torch import Tensor
 
-from curricula import Episodes, EpisodeSpec, Infeasible, Scheduler, StepladderError
+from curricula import Episodes, EpisodeSpec, Infeasible, Phase, Scheduler, StepladderError
 from curricula.phases import objectives_in_use
 from curricula.randomness import key
 from domains import Codec, Domain, Draw, Split
@@ -67,6 +67,10 @@ class Experiment:
         if size is None:
             raise StepladderError("evaluation.episodes: this data's episodes are endless. Give a number.")
         return size
+
+    def examples(self, phase: Phase) -> float:
+        """How many a phase consumes: an expectation, where its levels are drawn."""
+        return self.recipe.tasks_per_step * sum(steps * self.domain.examples(spec) for spec, steps in phase.specs)
 
     def notes(self) -> list[str]:
         return list(dict.fromkeys(note for split in self.splits for note in self.domain.notes(split)))

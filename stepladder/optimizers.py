@@ -26,6 +26,8 @@ class Optimizer(Component):
     """The largest norm that the meta-gradient may have."""
     weight_decay: float = Field(0.0, ge=0)
     """For the model's matrices and kernels. Biases, batch norm and a learner's own parameters are spared."""
+    average: _Decay = 0.0
+    """The decay of a moving average of the weights, from their start. That is what is validated and tested."""
 
     @abstractmethod
     def create(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer: ...

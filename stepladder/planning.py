@@ -1,12 +1,14 @@
 """What a recipe would do, without training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from curricula import AdaptivePacing, Catalog, EpisodeSpec, Phase, StepladderError, phases
 from curricula.errors import suggest
 from domains import Split
 from domains.splits import SPLITS
+from stepladder.comparison.estimates import estimate_suite
+from stepladder.comparison.suite import is_suite
 from stepladder.experiment import Experiment, open_domain
 from stepladder.loading import RecipeSource, load_recipe
 from stepladder.overlays import Override
@@ -14,11 +16,20 @@ from stepladder.overlays import Override
 _BLOCK = 1000
 
 
-def plan(recipe: RecipeSource, *overrides: Override, variant: str | None = None) -> list[dict[str, Any]]:
+def plan(
+    recipe: RecipeSource, *overrides: Override, variant: str | None = None, only: Sequence[str] | None = None
+) -> list[dict[str, Any]]:
     """The schedule, checked against the data, as phases with `start`, `stop`, `examples`, `levels` and settings.
 
     A setting that varies within a phase is the list of its values, and `examples` is then an expectation.
+    Of a suite: its comparisons, or those named, with `name`, `runs`, `steps`, `seconds` and `problem`.
     """
+    if is_suite(recipe):
+        if variant:
+            raise StepladderError("--variant is for a recipe, and this is a suite.")
+        return estimate_suite(str(recipe), overrides, only)
+    if only:
+        raise StepladderError("--only is for a suite, and this is a recipe.")
     return describe_phases(Experiment(load_recipe(recipe, *overrides, variant=variant)).check())
 
 
@@ -49,12 +60,11 @@ def _describe(experiment: Experiment, phase: Phase) -> dict[str, Any]:
     recipe = experiment.recipe
     options = [_settings(experiment, spec) for spec, _ in phase.specs]
     values = {name: sorted({option[name] for option in options}) for name in options[0]}
-    examples = recipe.tasks_per_step * sum(steps * experiment.domain.examples(spec) for spec, steps in phase.specs)
     return {
         "start": phase.start,
         "stop": phase.stop,
         **{name: found[0] if len(found) == 1 else found for name, found in values.items()},
-        "examples": round(examples),
+        "examples": round(experiment.examples(phase)),
         "levels": {axis: dict(mix) for axis, mix in phase.mix.items()},
         "adaptive": [
             name

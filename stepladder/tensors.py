@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from curricula import StepladderError
+from stepladder import average
 
 _OPTIMIZER = "optimizer."
 
@@ -20,7 +21,7 @@ def plain(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def load_weights(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
-    saved = {name: tensor for name, tensor in tensors.items() if not name.startswith(_OPTIMIZER)}
+    saved = {name: tensor for name, tensor in tensors.items() if not name.startswith((_OPTIMIZER, average.PREFIX))}
     current = weights_of(module)
     for name in current | saved:
         old, new = (list(side[name].shape) if name in side else "absent" for side in (saved, current))

@@ -13,6 +13,7 @@ from curricula import StepladderError
 from curricula.pacing import State
 from domains import Draw
 from learners import Engine
+from stepladder.average import Average
 from stepladder.evaluator import score_episodes, summarise
 from stepladder.experiment import Experiment
 from stepladder.interrupts import Interrupts
@@ -29,6 +30,7 @@ class Trainer:
         self.experiment, self.engine, self.recipe = experiment, engine, experiment.recipe
         self.progress = Progress()
         self._interrupts = Interrupts()
+        self._average = Average(engine.meta_parameters, self.recipe.optimizer.average)
 
     @cached_property
     def optimizer(self) -> torch.optim.Optimizer:
@@ -72,6 +74,7 @@ class Trainer:
             raise self._diverged(f"The loss is {loss}")
         with self._interrupts.held():
             self.recipe.optimizer.step(self.optimizer, progress.step, self.recipe.steps)
+            self._average.update()
             experiment.scheduler.observe(spec, loss, by_objective)
             for axis, level in spec.levels.items():
                 counts = progress.levels.setdefault(axis, {})
@@ -103,6 +106,7 @@ class Trainer:
     def _validate(self, folder: RunFolder) -> None:
         progress, evaluation, metric = self.progress, self.recipe.evaluation, self.experiment.domain.metric
         self._check_weights()
+        self._average.stand_in(True)  # until the run is saved
         count = min(evaluation.val_episodes, self.experiment.episode_count("val"))
         record = Record(
             **progress.model_dump(include={"step", "examples", "seconds", "levels"}),
@@ -134,14 +138,16 @@ class Trainer:
         note(f"step {record.step:,}/{steps:,}  loss {record.loss:.3f}  {score}  about {left} left")
 
     def _save(self, folder: RunFolder) -> None:
+        self._average.stand_in(False)
         self._check_weights()
         self.progress.scheduler = self.experiment.scheduler.state
-        folder.save("last", weights_of(self.engine) | state_of(self.optimizer), self.progress)
+        folder.save("last", weights_of(self.engine) | state_of(self.optimizer) | self._average.tensors, self.progress)
 
     def _restore(self, folder: RunFolder) -> None:
         tensors, self.progress = folder.load("last")
         load_weights(self.engine, tensors)
         load_state(self.optimizer, tensors)
+        self._average.load(tensors)
         self.experiment.scheduler.state = self.progress.scheduler
         note(f"Resuming at step {self.progress.step:,}.")
 

@@ -172,6 +172,33 @@ def test_all_missing_data_is_named_before_any_run(recipe, tmp_path, cli):
     cli("bench", suite, "--out", tmp_path / "out", "--only", "fine", "--jobs", 1)
 
 
+def test_plan_counts_a_suites_runs_and_names_what_is_missing(recipe, tmp_path, cli):
+    entry = {"recipe": str(recipe), "seeds": 2, "against": ["baseline", "equal-examples"]}
+    suite = write_suite(
+        tmp_path,
+        short=entry,
+        long=entry | {"overrides": {"steps": 12_000, "hardware.compile": False}, "grid": {"optimizer.lr": [1e-3, 0.1]}},
+        missing=entry | {"overrides": {"data.path": "/no/data"}},
+    )
+    short, long, missing = json.loads(cli("plan", suite, "--json").out)
+    assert (short["runs"], short["steps"], long["runs"]) == (6, 2 * (12 + 12 + 504 // 24), 6 + 4)
+    assert long["seconds"] > short["seconds"] > 0
+    assert "/no/data" in missing["problem"]
+    assert "missing cannot run" in cli("plan", suite, "--only", "missing").out
+    assert "is for a suite" in cli("plan", recipe, "--only", "short", status=2).err
+
+
+def test_the_smoke_suite_learns_in_every_domain_offline(tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPLADDER_DATA", str(tmp_path / "nothing"))
+    found = stepladder.bench("suites/smoke", "seeds=1", out=tmp_path, jobs=1)
+    assert {comparison.metric for comparison in found} == {"accuracy", "bleu"}
+    for comparison in found:
+        assert [arm.name for arm in comparison.arms] == ["recipe", "baseline"], comparison.failures
+        for arm in comparison.arms:
+            assert arm.metrics[comparison.metric] == pytest.approx(arm.mean)
+            assert arm.mean > {"accuracy": 0.5, "bleu": 20}[comparison.metric], comparison.name
+
+
 def test_a_killed_bench_goes_on_and_a_failed_run_does_not_stop_the_rest(recipe, tmp_path, cli):
     long = {"steps": 600, "evaluation.every": 50}
     diverging = {"optimizer": {"type": "sgd", "lr": 1e12}, "model.norm": "frozen"}

@@ -11,7 +11,7 @@ from PIL import Image
 
 import stepladder
 from curricula import StepladderError
-from domains.tables import class_statistics
+from domains.tables.statistics import class_statistics
 from domains.vision import omniglot
 from domains.vision.decoding import decode
 from stepladder.experiment import Experiment

@@ -64,6 +64,10 @@ def test_recipes_and_suites(folder):
     assert len(load_suite("suite.yaml")[0].comparisons) == 2
 
 
+def test_the_results_page_is_what_the_summaries_give():
+    assert runpy.run_path(ROOT / "benchmarks/publish.py")["page"]() == (ROOT / "docs/results.md").read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

@@ -7,6 +7,7 @@ import yaml
 import stepladder
 from curricula import StepladderError
 from stepladder import registry, yaml_files
+from stepladder.comparison.arms import choose_arms
 from stepladder.comparison.suite import load_suite
 
 RECIPES = stepladder.list()["recipe"]
@@ -33,7 +34,7 @@ def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
 @pytest.mark.parametrize("name", stepladder.list()["suite"])
 def test_built_in_suites_name_valid_recipes(name):
     for entry in load_suite(name)[0].comparisons.values():
-        assert stepladder.load_recipe(entry.recipe, entry.overrides).steps
+        assert choose_arms(stepladder.load_recipe(entry.recipe, entry.overrides), entry.against).recipes
 
 
 def test_list_names_every_built_in_component(cli):

@@ -85,6 +85,7 @@ SETUPS = {
     "two axes, one adaptive": TWO_AXES,
     "learning progress": ("curriculum.support.pacing={type: learning_progress, window: 1}",),
     "dropout and tied weights": ("model.type=test_dropping", "optimizer={type: sgd, momentum: 0.9, schedule: cosine}"),
+    "averaged": ("optimizer.average=0.8",),
     "weighting": ("weighting={type: uniform_difficulty, warmup: 2}", "learner.type=maml_plus_plus"),
 }
 
@@ -102,6 +103,18 @@ def test_neither_validation_nor_interruption_changes_the_weights(recipe, tmp_pat
     log = RunFolder(tmp_path / "often").log()
     assert [record.step for record in log] == [2, 4, 6, 8, 10, 12]
     assert len({level for record in log for level in record.levels["support"]}) == 3
+
+
+def test_the_average_is_what_is_tested_and_training_does_not_feel_it(recipe, tmp_path):
+    def weight(name, checkpoint, *overrides):
+        stepladder.train(recipe, "curriculum=null", *overrides, out=tmp_path / name)
+        return next(tensor for tensor in RunFolder(tmp_path / name).load(checkpoint)[0].values() if tensor.ndim == 2)
+
+    start, first, second = (weight(str(steps), "best", f"steps={steps}") for steps in range(3))
+    averaged = "steps=2", "optimizer.average=0.5"
+    torch.testing.assert_close(weight("averaged", "best", *averaged), start / 4 + first / 4 + second / 2)
+    plain, beside = (RunFolder(tmp_path / name).load("last")[0] for name in ("2", "averaged"))
+    assert all(torch.equal(plain[name], beside[name]) for name in plain)
 
 
 def test_the_seed_and_the_weighting_matter(recipe, run, tmp_path):

@@ -56,4 +56,4 @@ class Pictures(FewShotCodec, name="pictures"):
 
 
 def as_inputs(pixels: Pixels | Tensor) -> Tensor:
-    return torch.as_tensor(pixels).movedim(-1, -3).div(255)
+    return torch.as_tensor(pixels).movedim(-1, -3).float().div_(255)

@@ -30,7 +30,8 @@ class ImageData(Data):
     """A source of images. Subclasses only list them."""
 
     rotations: bool = False
-    """Turn each class of an episode by a random multiple of 90°, which makes four classes of one."""
+    """Turn each class of an episode by a random multiple of 90°, which makes four classes of one.
+    The turned images are held in memory."""
     statistics: UserPath | None = None
     """A CSV table with a `class` column and numeric columns, for the `column` difficulty."""
 
@@ -52,7 +53,7 @@ class Images(Pictured):
         self.data, self.codec = data, data.codec()
         listing = data.find()
         self.store: Callable[[Split], Store] = cache(lambda split: open_store(listing(split)))
-        self._resident = cache(lambda split: _on_device(torch.from_numpy(self.store(split).pixels), self.device))
+        self._resident = cache(self._make_resident)
 
     def index(self, split: Split) -> ClassIndex:
         return self.store(split).index
@@ -92,12 +93,8 @@ class Images(Pictured):
 
     def shown(self, draw: Draw, items: Indices) -> Tensor:
         images = self._resident(draw.split)
-        pixels = images.index_select(0, torch.from_numpy(items.ravel()).to(images.device))
-        pixels = pixels.view(*items.shape, *images.shape[1:])
-        if not self.data.rotations:
-            return pixels
-        places = _turned_places(images.shape[1], images.device)[_turns(draw)][:, :, None, ..., None]
-        return pixels.flatten(3, 4).gather(3, places.expand(*items.shape, -1, images.shape[3])).view(pixels.shape)
+        places = items * _TURNS + _turns(draw)[..., None] if self.data.rotations else items
+        return images.index_select(0, torch.from_numpy(places.ravel()).to(images.device)).unflatten(0, items.shape)
 
     def class_count(self) -> int:
         return super().class_count() * (_TURNS if self.data.rotations else 1)
@@ -113,18 +110,14 @@ class Images(Pictured):
                 episode["rotations"] = (90 * turns).tolist()
         return episodes
 
-
-def _on_device(images: Tensor, device: str) -> Tensor:
-    """Unless they would crowd out the model."""
-    fits = device == "cuda" and images.nbytes < torch.cuda.get_device_properties().total_memory / 8
-    return images.to(device) if fits else images
-
-
-@cache
-def _turned_places(size: int, device: torch.device) -> Tensor:
-    """[turns, size × size]: where each pixel of a turned image comes from."""
-    places = torch.arange(size * size, device=device).view(size, size)
-    return torch.stack([places.rot90(turn).flatten() for turn in range(_TURNS)])
+    def _make_resident(self, split: Split) -> Tensor:
+        """All that an episode can show: on the GPU, unless it would crowd out the model."""
+        pixels = self.store(split).pixels
+        if self.data.rotations:
+            pixels = np.stack([np.rot90(pixels, turn, axes=(1, 2)) for turn in range(_TURNS)], axis=1)
+        images = torch.from_numpy(pixels).contiguous().flatten(0, -4)
+        fits = self.device == "cuda" and images.nbytes < torch.cuda.get_device_properties().total_memory / 8
+        return images.to(self.device) if fits else images
 
 
 def _mean_images(store: Store) -> NDArray[np.float32]:

@@ -1,6 +1,17 @@
+# What two cores finish in an afternoon, on the data sets of docs/data.md. Budgets are cut to fit.
 seeds: 1
 against: [baseline]
 comparisons:
+  omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5, against: [baseline, equal-examples]}
+  omniglot-ffn-short:
+    recipe: vision/omniglot-ffn
+    overrides: {steps: 5000, evaluation.every: 250}
+    against: [baseline, equal-examples]
+    seeds: 3
+  omniglot-cnn: {recipe: vision/omniglot-cnn, overrides: {steps: 1500, evaluation.every: 100}, seeds: 2}
+  mini-imagenet-1shot:
+    recipe: vision/mini-imagenet-1shot
+    overrides: {steps: 3000, tasks_per_step: 4, learner.inner_lr: 0.03, optimizer.lr: 0.0005}
   tweets-fcnn: {recipe: text/tweets-lstm, overrides: {steps: 1740, model.extractor: fcnn}}
   tweets-cnn: {recipe: text/tweets-lstm, overrides: {steps: 1740, model.extractor: cnn}}
   tweets-lstm: {recipe: text/tweets-lstm, overrides: {steps: 5220}}

@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from curricula import StepladderError
-from curricula.errors import suggest
 from stepladder.comparison.arms import BASELINE, choose_arms
 from stepladder.comparison.findings import Comparison, analyse
 from stepladder.comparison.jobs import Jobs
 from stepladder.comparison.study import Study
-from stepladder.comparison.suite import load_suite
-from stepladder.comparison.tuning import Tuning
-from stepladder.files import exclusive, folder_name, write_atomically
+from stepladder.comparison.suite import open_suite
+from stepladder.files import exclusive, write_atomically
 from stepladder.loading import RecipeSource, load_recipe
 from stepladder.overlays import Override
-from stepladder.registry import find_recipe
 from stepladder.report import results
 from stepladder.report.pages import comparison_page
 
@@ -47,24 +44,11 @@ def bench(
     ray: str | None = None,
 ) -> list[Comparison]:
     """Run a suite's comparisons, or those named, into one report. Calling it again goes on."""
-    (settings, beside), folder = load_suite(suite, *overrides), _output_folder(out)
-    if unknown := [name for name in only or () if name not in settings.comparisons]:
-        raise StepladderError(f"The suite has no {unknown[0]!r}. {suggest(unknown[0], settings.comparisons)}")
-    studies, tunings, problems = {}, {}, []
-    for name, entry in settings.comparisons.items():
-        if only and name not in only:
-            continue
-        place, against = folder / folder_name(name), entry.against or settings.against
-        try:
-            recipe = load_recipe(find_recipe(entry.recipe, beside), entry.overrides)
-            studies[name] = Study(name, choose_arms(recipe, against), place, entry.seeds or settings.seeds)
-            if entry.grid:
-                tunings[name] = Tuning(recipe, against, entry.grid, place / "_tuning")
-        except StepladderError as error:
-            problems.append(f"comparisons.{name}: {error}")
-    if problems:
+    opened = open_suite(suite, overrides, folder := _output_folder(out), only)
+    if problems := [f"comparisons.{name}: {problem}" for name, problem in opened.problems.items()]:
         raise StepladderError("\n".join([*problems, "Nothing was run. Mend these, or choose others with --only."]))
 
+    studies, tunings = opened.studies, opened.tunings
     with exclusive(folder):
         Jobs(jobs, ray).train({path: run for tuning in tunings.values() for path, run in tuning.runs.items()})
         abandoned = {}

@@ -38,6 +38,8 @@ class Arm(BaseModel):
     ci95: float
     scores: list[float]
     """By seed."""
+    metrics: dict[str, float]
+    """The mean of every metric that the runs report."""
     protocol: Protocol
     cost: Cost
     effect: Effect | None
@@ -85,13 +87,14 @@ def analyse(study: Study, failures: Mapping[Path, str]) -> Comparison:
             next((record for record in log if record.val[metric].mean >= goal), None)
             for log, goal in zip(logs, goals, strict=False)
         ]
-        reached = [record for record in firsts if record]
+        reached, results = [record for record in firsts if record], [run.result() for run in runs[arm]]
         return Arm(
             name=arm,
             mean=mean,
             ci95=width,
             scores=list(map(fmean, scores[arm])),
-            protocol=runs[arm][0].result().protocol,
+            metrics={name: fmean(result.metrics[name].mean for result in results) for name in results[0].metrics},
+            protocol=results[0].protocol,
             cost=_cost([log[-1] for log in logs]) if all(logs) else Cost(steps=0, examples=0, seconds=0),
             effect=effect(arm),
             reached=len(reached) if goals else None,

@@ -32,9 +32,11 @@ class Jobs:
                 failures[path] = cause
         return failures
 
+    def at_once(self) -> int:
+        return self.count or (1 if torch.cuda.is_available() else torch.get_num_threads())
+
     def _outcomes(self, runs: Mapping[Path, Recipe]) -> Iterator[tuple[Path, str | None]]:
-        cores = torch.get_num_threads()
-        count = self.count or (1 if torch.cuda.is_available() else cores)
+        cores, count = torch.get_num_threads(), self.at_once()
         loadable = all(registry.is_loadable(part) for run in runs.values() for part in run.components())
         if self.ray and not loadable:
             raise StepladderError("A cluster cannot load a component that is not in a plug-in file.")

@@ -31,14 +31,15 @@ class Study:
 
     def equal_examples_runs(self) -> Runs:
         """The baseline, for as many steps as it takes to see the examples that the recipe saw."""
-        if (baseline := self.experiments.get(EQUAL_EXAMPLES)) is None:
-            return {}
-        a_step = baseline.recipe.tasks_per_step * baseline.domain.examples(baseline.target)
         return dict(
-            self._run(EQUAL_EXAMPLES, seed, steps=max(1, round(run.result().examples_seen / a_step)))
+            self._run(EQUAL_EXAMPLES, seed, steps=self.equal_steps(run.result().examples_seen))
             for seed in range(self.seeds)
-            if (run := RunFolder(self.path(RECIPE, seed))).finished
+            if EQUAL_EXAMPLES in self.experiments and (run := RunFolder(self.path(RECIPE, seed))).finished
         )
+
+    def equal_steps(self, examples: float) -> int:
+        baseline = self.experiments[EQUAL_EXAMPLES]
+        return max(1, round(examples / (baseline.recipe.tasks_per_step * baseline.domain.examples(baseline.target))))
 
     def _run(self, arm: str, seed: int, **changes: int) -> tuple[Path, Recipe]:
         path = self.path(arm, seed)

@@ -1,14 +1,25 @@
-"""What a suite may say."""
+"""What a suite may say, and the studies that follow from it."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Field
 
-from curricula import Settings
+from curricula import Settings, StepladderError
+from curricula.errors import suggest
+from domains.toys import toy_folder
 from stepladder import yaml_files
+from stepladder.comparison.arms import choose_arms
+from stepladder.comparison.study import Study
+from stepladder.comparison.tuning import Tuning
+from stepladder.files import folder_name
+from stepladder.loading import load_recipe
 from stepladder.overlays import Layer, Override, override_layer, validate
 from stepladder.registry import find_recipe
+
+_TOYS = "$TOYS"
 
 
 class Entry(Settings):
@@ -32,4 +43,45 @@ class Suite(Settings):
 def load_suite(name: str | Path, *overrides: Override) -> tuple[Suite, Path]:
     """The suite, and the folder that its recipes are relative to."""
     path = find_recipe(name)
-    return validate(Suite, [Layer(str(path), yaml_files.read(path)), override_layer(overrides)]), path.parent
+    tree = _with_toys(yaml_files.read(path))
+    return validate(Suite, [Layer(str(path), tree), override_layer(overrides)]), path.parent
+
+
+def is_suite(source: object) -> bool:
+    return isinstance(source, str | Path) and "comparisons" in yaml_files.read(find_recipe(source))
+
+
+@dataclass
+class Opened:
+    """By the comparison's name."""
+
+    studies: dict[str, Study] = field(default_factory=dict)
+    tunings: dict[str, Tuning] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+def open_suite(suite: str | Path, overrides: Sequence[Override], folder: Path, only: Sequence[str] | None) -> Opened:
+    (settings, beside), opened = load_suite(suite, *overrides), Opened()
+    if unknown := [name for name in only or () if name not in settings.comparisons]:
+        raise StepladderError(f"The suite has no {unknown[0]!r}. {suggest(unknown[0], settings.comparisons)}")
+    for name, entry in settings.comparisons.items():
+        if only and name not in only:
+            continue
+        place, against = folder / folder_name(name), entry.against or settings.against
+        try:
+            recipe = load_recipe(find_recipe(entry.recipe, beside), entry.overrides)
+            study = Study(name, choose_arms(recipe, against), place, entry.seeds or settings.seeds)
+            if entry.grid:
+                opened.tunings[name] = Tuning(recipe, against, entry.grid, place / "_tuning")
+            opened.studies[name] = study
+        except StepladderError as error:
+            opened.problems[name] = str(error)
+    return opened
+
+
+def _with_toys(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_toys(inner) for key, inner in value.items()}
+    if isinstance(value, str) and value.partition("/")[0] == _TOYS:
+        return value.replace(_TOYS, str(toy_folder()), 1)
+    return value

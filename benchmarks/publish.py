@@ -1,0 +1,94 @@
+"""Writes docs/results.md and its plot from the summaries in benchmarks/results: `python benchmarks/publish.py`.
+
+Any paths after it are first added to the summaries: folders of a `bench` or a run, or files from `evaluate --json`.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import matplotlib
+from jinja2 import StrictUndefined, Template
+
+from stepladder.comparison.findings import Comparison
+from stepladder.records import Result
+from stepladder.report.charts import forest
+
+HERE = Path(__file__).parent
+COMPARISONS, RUNS, DOCS = HERE / "results/comparisons", HERE / "results/runs", HERE.parent / "docs"
+NOT_RUN = "not run"
+
+
+def add(path: Path) -> None:
+    if (summary := path / "comparison.json").exists():
+        for found in map(Comparison.model_validate, json.loads(summary.read_text())):
+            if found.failures:
+                sys.exit(f"{found.name} has failed runs.")
+            (COMPARISONS / f"{found.name}.json").write_text(found.model_dump_json() + "\n")
+    else:
+        result = Result.model_validate_json((path / "result.json" if path.is_dir() else path).read_text())
+        (RUNS / f"{path.stem}.json").write_text(result.model_dump_json(exclude={"notes"}) + "\n")  # they name files
+
+
+class Figures:
+    """The cells of the page. Shares are in percent."""
+
+    def __init__(self) -> None:
+        self.comparisons, self.runs = (
+            {path.stem: kind.model_validate_json(path.read_text()) for path in sorted(folder.glob("*.json"))}
+            for kind, folder in [(Comparison, COMPARISONS), (Result, RUNS)]
+        )
+
+    def arm(self, comparison: str, name: str = "recipe", metric: str | None = None) -> str:
+        """With no metric named, the comparison's own, with its interval."""
+        found = self.comparisons.get(comparison)
+        if not found or name not in [arm.name for arm in found.arms]:
+            return NOT_RUN
+        arm = found.arm(name)
+        return _shown(metric, arm.metrics[metric]) if metric else _shown(found.metric, arm.mean, arm.ci95)
+
+    def gain(self, comparison: str, over: str = "baseline") -> str:
+        if not (found := self.comparisons.get(comparison)):
+            return NOT_RUN
+        effect, scale = found.arm(over).effect, _scale(found.metric)
+        return f"{scale * effect.difference:+.1f} ({scale * effect.low:+.1f} to {scale * effect.high:+.1f})"
+
+    def budget(self, comparison: str) -> str:
+        if not (found := self.comparisons.get(comparison)):
+            return ""
+        return f"{found.seeds} × {found.arms[0].cost.steps:,.0f}"
+
+    def size(self, comparison: str) -> str:
+        found = self.comparisons.get(comparison)
+        return f"{found.arms[0].protocol.episodes:,}" if found else ""
+
+    def run(self, name: str, metric: str | None = None) -> str:
+        if not (result := self.runs.get(name)):
+            return NOT_RUN
+        score = result.metrics[metric := metric or result.metric]
+        return _shown(metric, score.mean, score.ci95)
+
+
+def _scale(metric: str) -> int:
+    return 1 if metric.startswith(("bleu", "chrf")) else 100
+
+
+def _shown(metric: str, *numbers: float) -> str:
+    return " ± ".join(f"{_scale(metric) * number:.1f}" for number in numbers)
+
+
+def page() -> str:
+    text = (HERE / "results/page.md.jinja").read_text("utf-8")
+    return Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True).render(the=Figures())
+
+
+def main(*paths: str) -> None:
+    for path in paths:
+        add(Path(path))
+    (DOCS / "results.md").write_text(page(), "utf-8")
+    with matplotlib.rc_context({"svg.hashsalt": "stepladder"}):  # or every drawing would get new ids
+        (DOCS / "effects.svg").write_text(forest(list(Figures().comparisons.values())), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
