@@ -9,7 +9,7 @@ evaluation: {every: 1000, val_episodes: 500}
 hardware: {threads: 1}
 variants:
   maml: {steps: 15000, learner: {inner_lr: 0.4}}
-  fomaml: {steps: 14000, learner: {type: fomaml, test_steps: 30}}
+  fomaml: {steps: 14000, learner: {type: fomaml}}
   anil: {steps: 6000, learner: {type: anil, inner_steps: 1}}
   meta_sgd: {steps: 13000, learner: {type: meta_sgd}}
   maml_plus_plus:

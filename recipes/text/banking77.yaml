@@ -5,5 +5,5 @@ steps: 100
 tasks_per_step: 4
 data: {type: banking77}
 model: {layers: 0}
-optimizer: {lr: 0.0003}
+optimizer: {average: 0}
 evaluation: {every: 20, episodes: 2000, val_episodes: 2000}
