@@ -71,6 +71,10 @@ def _total(parts: Iterable[tuple[Any, Gradients]]) -> tuple[Tensor, Gradients]:
     total: Gradients = []
     for loss, gradients in parts:
         # Never in place: two outputs of a compiled function may share their memory.
-        total = [a if a is None else a + b for a, b in zip(total, gradients, strict=True)] if losses else gradients
+        total = (
+            [None if a is None or b is None else a + b for a, b in zip(total, gradients, strict=True)]
+            if losses
+            else gradients
+        )
         losses.append(loss)
     return torch.cat(losses), total

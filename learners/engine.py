@@ -51,7 +51,7 @@ class Engine(nn.Module):
         """What lanes divide. With it, the engine sets PyTorch's threads as it goes."""
         self.memory: float | None = None
         """The bytes that the tasks under way should fit in."""
-        self.bfloat16 = False
+        self.in_bfloat16 = False
         """Whether the products and convolutions of training run in it."""
         self.by_objective: dict[str, float] = {}
         """Each objective's unweighted loss in the latest `backward`, where the learner gives those."""
@@ -143,9 +143,8 @@ class Engine(nn.Module):
         return outcome.loss.detach()
 
     def _outcome(self, learner: Learner, tensors: Sequence[Tensor], work: Workload) -> Outcome:
-        device = work.scalars.device.type
-        precision = torch.autocast(device, torch.bfloat16, cache_enabled=False) if self.bfloat16 else nullcontext()
-        with precision, self.network.seeded(work.seeds):
+        lower = partial(torch.autocast, work.scalars.device.type, torch.bfloat16, cache_enabled=False)
+        with lower() if self.in_bfloat16 else nullcontext(), self.network.seeded(work.seeds):
             return learner.train(self._lesson(tensors, work.episodes, work.scalars))
 
     def _lesson(self, tensors: Sequence[Tensor], episodes: Episodes[Tensor], scalars: Tensor) -> Lesson:

@@ -95,8 +95,10 @@ class TaskLayers(TorchFunctionMode):
         else:
             raise StepladderError("model.norm is frozen, but the model's batch norm stores no statistics.")
         self.statistics.append(statistics)
-        affine = {"weight": self._optional(weight), "bias": self._optional(bias)}
-        normalise = partial(layers.batch_norm, statistics=statistics, **affine, eps=eps, tasks=self.tasks)
+        weight, bias = self._optional(weight), self._optional(bias)
+        normalise = partial(
+            layers.batch_norm, statistics=statistics, weight=weight, bias=bias, eps=eps, tasks=self.tasks
+        )
         outputs = normalise(input)
         self._latest = Positionwise(input, normalise, outputs) if outputs.requires_grad else None
         return outputs
@@ -127,7 +129,8 @@ class TaskLayers(TorchFunctionMode):
 
     def _max_pool2d(self, input: Tensor, kernel_size: Any, **options: Any) -> Tensor:
         if not input.requires_grad or input.ndim != 4:
-            return functional.max_pool2d(input, kernel_size, **options)
+            pooled: Tensor = functional.max_pool2d(input, kernel_size, **options)
+            return pooled
         origin = self._origin(input)
         picked = pick(origin.inputs if origin else input, input, kernel_size, **options)
         return origin.apply(picked) if origin else picked

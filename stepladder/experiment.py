@@ -106,7 +106,7 @@ class Experiment:
             network = Network(model, self.sample.support.inputs if self.domain.episodic else None, recipe.model.norm)
             engine = Engine(recipe.learner, network, self.domain.loss, blueprint.class_count).to(self.device)
         engine.memory = recipe.hardware.memory and recipe.hardware.memory * 2**30
-        engine.bfloat16 = recipe.hardware.precision == "bfloat16"
+        engine.in_bfloat16 = recipe.hardware.precision == "bfloat16"
         return engine
 
     def kit(self) -> Kit | None:

@@ -403,7 +403,7 @@ def test_bfloat16_gives_nearly_the_same_gradient(name):
     model, episodes = build(name)
     episodes = episodes.map(lambda tensor: tensor.float() if tensor.is_floating_point() else tensor)
     engine, found = engine_for(Maml(inner_lr=0.01), model.float(), episodes), []
-    for engine.bfloat16 in (False, True):
+    for engine.in_bfloat16 in (False, True):
         engine.backward(episodes)
         found.append(torch.cat([gradient.flatten() for gradient in gradients(model).values()]))
     assert not torch.equal(*found)

@@ -94,7 +94,8 @@ class Images(Pictured):
     def shown(self, draw: Draw, items: Indices) -> Tensor:
         images = self._resident(draw.split)
         places = items * _TURNS + _turns(draw)[..., None] if self.data.rotations else items
-        return images.index_select(0, torch.from_numpy(places.ravel()).to(images.device)).unflatten(0, items.shape)
+        chosen = images.index_select(0, torch.from_numpy(places.ravel()).to(images.device))
+        return torch.unflatten(chosen, 0, items.shape)
 
     def class_count(self) -> int:
         return super().class_count() * (_TURNS if self.data.rotations else 1)

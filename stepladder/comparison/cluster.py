@@ -1,5 +1,6 @@
 """Jobs on a Ray cluster. A job whose worker dies starts again on another, from its last checkpoint."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
@@ -21,7 +22,7 @@ def on_cluster(jobs: Mapping[Path, Job], address: str, most: int | None) -> Iter
     with ExitStack() as stack:
         if not ray.is_initialized():
             try:
-                ray.init(address, log_to_driver=False, logging_level="ERROR")
+                ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
             except (ConnectionError, ValueError) as error:
                 raise StepladderError(f"--ray: cannot reach a cluster at {address}: {error}") from None
             stack.callback(ray.shutdown)  # which also ends the jobs under way
