@@ -26,7 +26,7 @@ learner:
   <<: &fine-tuning
     adapt_only: [increment, encoder]
     inner_optimizer: adam
-    test_inner_lr: 0.002
+    test_inner_lr: 0.004
     test_steps: 120
     fine_tuning: {batch: 64, every: 30}
 optimizer: {type: adamw, lr: 0.004, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 100, clip: 1}
@@ -47,5 +47,5 @@ variants:
     learner: {adapt_only: "*", test_inner_lr: 0.002, test_steps: 450, fine_tuning: {every: 75}}
   fewer-sources: {curriculum: null, data.sources: [deu, fra, spa, ita]}
   emb: {learner.adapt_only: increment}
-  all: {learner.adapt_only: "*"}
+  all: {learner: {adapt_only: "*", test_inner_lr: 0.001}}
   proximal: {learner: {inner_steps: 3, proximal: 0.1}}
