@@ -14,6 +14,7 @@ import torch
 import user_models  # noqa: F401
 from peers import Peers, Step
 from timing import milliseconds
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from stepladder import load_recipe
@@ -65,7 +66,8 @@ def rival_step(case: str, name: str) -> Step | None:
 def run_rival(case: str, name: str) -> bool:
     """Whether it can run this case."""
     if step := rival_step(case, name):
-        step()
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
+            step()
     return bool(step)
 
 

@@ -33,6 +33,7 @@ class Cost:
         activations = (rows + episodes.query.targets.shape[1]) * network.anatomy.activations
         self.numbers = max(1, activations + learner.footprint(network, rows, training))
         self.shares_passes = network.shares_passes and learner.batches_tasks
+        self.compiles = self.shares_passes and not network.recurrent  # whose unrolled steps would take too long
         memory = memory or (torch.cuda.get_device_properties().total_memory / 2 if self.on_gpu else _CPU_MEMORY)
         self.in_memory = max(1, int(memory / (self.numbers * _BYTES_A_NUMBER * learner.depth(training))))
         """How many tasks may be under way at once."""

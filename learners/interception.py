@@ -143,6 +143,15 @@ class TaskLayers(TorchFunctionMode):
         outputs = functional.relu6(input + 3) / 6
         return input.copy_(outputs) if inplace else outputs
 
+    def _recurrent(self, *arguments: Any, kind: str) -> Any:
+        """vmap cannot batch the fused kernels, but it can their plain steps. Packed sequences are left alone."""
+        if self.tasks == 1 or not isinstance(arguments[3], bool):
+            return getattr(torch, kind)(*arguments)
+        from torch._decomp import decomposition_table
+
+        with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+            return decomposition_table[getattr(torch.ops.aten, kind).input](*arguments)
+
     def _view(self, input: Tensor, *shape: Any, **named: Any) -> Tensor:
         """These layers leave channels last in memory, which a model does not expect."""
         return input.view(*shape, **named) if named or isinstance(shape[0], torch.dtype) else input.reshape(*shape)
@@ -159,4 +168,5 @@ _FORMS: dict[Any, Callable[..., Tensor]] = {
     functional.max_pool2d: TaskLayers._max_pool2d,
     functional.relu: TaskLayers._relu,
     Tensor.view: TaskLayers._view,
+    **{getattr(torch, kind): partial(TaskLayers._recurrent, kind=kind) for kind in ("gru", "lstm")},
 }

@@ -40,7 +40,7 @@ class Network:
         self.learnable = [name for name in self.trainable if not name.startswith(getattr(model, "inner_only", ()))]
         self.adaptable = [name for name in self.trainable if not name.startswith(getattr(model, "outer_only", ()))]
         self.norms = [module for module in model.modules() if isinstance(module, _BatchNorm)]
-        self._recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
+        self.recurrent = any(isinstance(module, nn.RNNBase) for module in model.modules())
         self._noise: Noise | None = None
         self.shares_passes = self.anatomy.foldable or (inputs is not None and self._can_map(inputs))
 
@@ -118,7 +118,7 @@ class Network:
         return seen[-1]
 
     def _can_map(self, inputs: Sequence[Tensor]) -> bool:
-        if self.norms or self._recurrent or self.anatomy.convolves:
+        if self.norms or self.anatomy.convolves:
             return False
         weights: Weights = {name: value.detach().expand(2, *value.shape) for name, value in self.parameters.items()}
         twice = [tensor[:1, :1].repeat_interleave(2, dim=0) for tensor in inputs]
@@ -137,6 +137,6 @@ class Network:
             if not self.anatomy.foldable:
                 stack.enter_context(sdpa_kernel(SDPBackend.MATH))
                 stack.enter_context(torch.autograd.graph.disable_saved_tensors_hooks(_NO_RECOMPUTING))
-            if self._recurrent:
+            if self.recurrent:
                 stack.enter_context(torch.backends.cudnn.flags(enabled=False))
             yield

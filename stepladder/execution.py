@@ -38,7 +38,7 @@ def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
             recipe.hardware.compile,
         )
         wanted = cost.pays_to_compile(repeats[name] // _SAMPLES) if choice == "auto" else choice
-        if steady and cost.shares_passes and wanted and can_run():
+        if steady and cost.compiles and wanted and can_run():
             lanes[name] = cost.lanes(threads)
         tasks_per_pass[name] = cost.tasks_per_pass(lanes.get(name, 1))
     return Execution(

@@ -357,10 +357,11 @@ def test_pooling_for_the_compiler_breaks_ties_as_pytorch_does():
 
 
 @pytest.mark.parametrize("learner", [Maml(inner_lr=0.1, inner_steps=2), ProtoMaml(), Anil()], ids=lambda x: x.type_name)
-def test_attention_shares_a_pass_through_vmap_exactly(learner):
+@pytest.mark.parametrize("name", ["attention", "lstm", "gru"])
+def test_sequence_models_share_a_pass_through_vmap_exactly(learner, name):
     found = []
     for tasks in (1, 3):
-        model, episodes = sequence_case("attention")
+        model, episodes = sequence_case(name)
         engine = engine_for(learner, model, episodes)
         assert engine.network.shares_passes
         set_path(engine, episodes, tasks)

@@ -22,5 +22,5 @@ comparisons:
   syllogisms: {recipe: reasoning/syllogisms}
   translation:
     recipe: translation/meta-nmt
-    overrides: {steps: 1200, optimizer.lr: 0.005, evaluation: {every: 1200, episodes: 10}}
+    overrides: {steps: 1200, optimizer.lr: 0.005, evaluation: {every: 1200, episodes: 5}}
     against: [baseline, multi-nmt, target-alone, fewer-sources]
