@@ -180,7 +180,7 @@ def test_plan_counts_a_suites_runs_and_names_what_is_missing(recipe, tmp_path, c
         long=entry | {"overrides": {"steps": 12_000, "hardware.compile": False}, "grid": {"optimizer.lr": [1e-3, 0.1]}},
         missing=entry | {"overrides": {"data.path": "/no/data"}},
     )
-    short, long, missing = json.loads(cli("plan", suite, "--json").out)
+    long, short, missing = json.loads(cli("plan", suite, "--json").out)
     assert (short["runs"], short["steps"], long["runs"]) == (6, 2 * (12 + 12 + 504 // 24), 6 + 4)
     assert long["seconds"] > short["seconds"] > 0
     assert "/no/data" in missing["problem"]

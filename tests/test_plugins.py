@@ -136,7 +136,10 @@ def test_joint_objectives_reach_the_domain_and_evaluation_sees_only_the_target(r
     Signals.seen_objectives = ()
     axis = {"difficulty": {"type": "test_heads"}, "pacing": {"type": "uniform"}, "joint": True}
     stepladder.train(recipe, OUTSIDE, {"curriculum.heads": axis}, out=tmp_path)
-    assert set(Signals.seen_objectives) == {(("coarse", 0.5), ("fine", 0.5)), (("fine", 1.0),)}
+    assert (("coarse", 0.5), ("fine", 0.5)) in Signals.seen_objectives
+    Signals.seen_objectives = ()
+    stepladder.evaluate(tmp_path)
+    assert set(Signals.seen_objectives) == {(("fine", 1.0),)}
 
 
 def test_components_of_this_process_run_in_it_and_unlike_metrics_get_a_panel_each(recipe, tmp_path):

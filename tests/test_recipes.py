@@ -33,8 +33,9 @@ def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
 
 @pytest.mark.parametrize("name", stepladder.list()["suite"])
 def test_built_in_suites_name_valid_recipes(name):
-    for entry in load_suite(name)[0].comparisons.values():
-        assert choose_arms(stepladder.load_recipe(entry.recipe, entry.overrides), entry.against).recipes
+    suite, _ = load_suite(name)
+    for entry in suite.comparisons.values():
+        assert choose_arms(stepladder.load_recipe(entry.recipe, entry.overrides), entry.against or suite.against).recipes
 
 
 def test_list_names_every_built_in_component(cli):
@@ -129,7 +130,7 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n
         ("curriculum: {more: {difficulty: ways}}", "curriculum.more.difficulty.type: is missing"),
         ("curriculum: {more: {pacing: {type: root}}}", "curriculum.more.difficulty: is required"),
         ("steps: 1\nsteps: 2", "line 3: the key 'steps' is already on line 2"),
-        ("steps: 0", "steps: should be greater than or equal to 1, not 0"),
+        ("steps: -1", "steps: should be greater than or equal to 0, not -1"),
         ("steps: true", "steps: should be a number, not true"),
         ("optimizer: {lr: nan}", "optimizer.lr: should be a finite number"),
         ("episode: 5", "episode: should be a block"),

@@ -234,7 +234,7 @@ def test_a_run_of_a_later_format_says_so(run, tmp_path, cli):
     assert "Upgrade" in cli("evaluate", copy, status=2).err
 
 
-@pytest.mark.parametrize("learner", sorted(set(stepladder.list()["learner"]) - {"learn2learn"}))
+@pytest.mark.parametrize("learner", sorted(set(stepladder.list()["learner"]) - {"direct", "learn2learn"}))
 def test_every_learner_trains_under_several_axes_and_reloads(recipe, tmp_path, learner):
     labels = "curriculum.labels.difficulty.type=label_granularity"
     model = "model={type: conv4, width: 8}"

@@ -159,7 +159,6 @@ def test_bands_cover_every_task_once_and_keep_ties_together(values, count):
         (Given(given=[Level("x", scales={"inner_lr": 0})]), "scales above 0"),
         (Given(given=[Level("x", tasks=["held out"])]), "unknown task 'held out'"),
         (Given(given=[Level("x", tasks=[])]), "no tasks"),
-        (LabelGranularity(), "no parent classes"),
         (ClassSimilarity(), "no embedding"),
         (Column(column="lenght"), "Did you mean 'length'"),
     ],
@@ -167,6 +166,11 @@ def test_bands_cover_every_task_once_and_keep_ties_together(values, count):
 def test_a_broken_or_unserved_difficulty_is_named(difficulty, message):
     with pytest.raises(StepladderError, match=message):
         check_difficulty(difficulty, CATALOG)
+
+
+def test_label_granularity_needs_parents_or_label_levels():
+    with pytest.raises(StepladderError, match="no parent classes"):
+        check_difficulty(LabelGranularity(), Catalog({"ways": 5}))
 
 
 def test_equal_values_rank_nothing():
