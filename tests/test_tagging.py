@@ -1,5 +1,7 @@
+import itertools
 import random
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,7 +11,7 @@ from texts import FILLERS, labelled_rows, write_encoder, write_table
 
 import stepladder
 from curricula import StepladderError
-from domains.tagging.spans import Span, overlapping, spans_of, tags_of
+from domains.tagging.spans import Span, best_tags, overlapping, spans_of, tags_of
 from domains.tagging.windows import cut_into_windows
 from domains.text.encoder import Encoder
 from stepladder.experiment import Experiment
@@ -136,3 +138,12 @@ def test_real_essays_have_the_papers_levels_and_every_word_a_label(real_data, en
 def test_real_wnut(real_data, encoder):
     domain = domain_of("tagging/ner-small", {"data.path": real_data("wnut17"), "model.name": encoder})
     assert (domain.size("train"), str(domain.codec.hierarchy)) == (3394, "3/13")
+
+
+@pytest.mark.parametrize("words", range(5))
+def test_spans_come_from_the_best_valid_sequence(words):
+    tags = ["B-x", "B-y", "I-x", "I-y", "O"]
+    valid = [path for path in itertools.product(tags, repeat=words) if tags_of(spans_of(path), words) == path]
+    for scores in np.random.default_rng(0).normal(size=(20, words, len(tags))):
+        totals = [sum(word[tags.index(tag)] for word, tag in zip(scores, path, strict=True)) for path in valid]
+        assert tuple(best_tags(scores, tags)) == valid[np.argmax(totals)]

@@ -11,7 +11,7 @@ from domains.codec import Answer, Codec, Input, Names, best_classes
 from domains.hierarchy import Heads, Hierarchy
 from domains.model import Model
 from domains.ragged import stack
-from domains.tagging.spans import spans_of
+from domains.tagging.spans import best_tags, spans_of
 from domains.tagging.windows import Windows, cut_into_windows, word_bounds
 from domains.text.inputs import read_texts
 from domains.text.model import Body, text_model
@@ -60,7 +60,8 @@ class TagCodec(Codec, name="tags"):
 
     def tags(self, outputs: Tensor) -> list[str]:
         """From one text's outputs [words, ...]."""
-        return [self.hierarchy.paths[number][-1] for number in self.hierarchy.split(outputs)[-1].argmax(-1).tolist()]
+        scores = self.hierarchy.split(outputs)[-1].detach().cpu().numpy()
+        return best_tags(scores, [path[-1] for path in self.hierarchy.paths])
 
 
 def inputs_of(texts: Sequence[Windows]) -> tuple[Tensor, Tensor]:

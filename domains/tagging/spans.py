@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 OUTSIDE = "O"
 
 
@@ -26,6 +29,24 @@ def spans_of(tags: Sequence[str]) -> list[Span]:
         elif tag != OUTSIDE:
             spans.append(Span(place, place + 1, kind))
     return spans
+
+
+def best_tags(scores: NDArray[np.floating], tags: Sequence[str]) -> list[str]:
+    """From scores [words, tags], the best sequence in IOB2. Choosing word by word would shatter long spans.
+
+    >>> best_tags(np.array([[3.0, 0, 0], [0, 1, 2], [0, 3, 0]]), ["B-x", "I-x", "O"])
+    ['B-x', 'I-x', 'I-x']
+    """
+    allowed = [[tag[0] != "I" or tag[1:] == before[1:] for before in tags] for tag in tags]
+    barred, origins = np.where(allowed, 0, -np.inf), []
+    totals = np.where(np.array(tags) == OUTSIDE, 0, -np.inf)  # as if after a word outside any span
+    for word in scores:
+        origins.append((totals + barred).argmax(1))
+        totals = (totals + barred).max(1) + word
+    path = [totals.argmax()]
+    for origin in reversed(origins):
+        path.append(origin[path[-1]])
+    return [tags[number] for number in reversed(path[:-1])]
 
 
 def tags_of(spans: Iterable[Span], words: int) -> tuple[str, ...]:
