@@ -15,7 +15,7 @@ from stepladder.records import Result
 from stepladder.report.charts import forest
 
 HERE = Path(__file__).parent
-COMPARISONS, RUNS, DOCS = HERE / "results/comparisons", HERE / "results/runs", HERE.parent / "docs"
+COMPARISONS, RUNS, DOCS = HERE / "results/comparisons", HERE / "results/scores", HERE.parent / "docs"
 NOT_RUN = "not run"
 
 

@@ -74,6 +74,9 @@ def server():
         ("Thought: the premise is true", None),
         ("The conclusion is not necessarily true.", None),
         ("", None),
+        ("Yes, the conclusion follows.", True),
+        ("The conclusion does not follow. The premises may be true.", False),
+        ("No cat is a dog.", None),
     ],
 )
 def test_replies_are_read_strictly(reply, answer):

@@ -35,9 +35,8 @@ def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
 def test_built_in_suites_name_valid_recipes(name):
     suite, _ = load_suite(name)
     for entry in suite.comparisons.values():
-        assert choose_arms(
-            stepladder.load_recipe(entry.recipe, entry.overrides), entry.against or suite.against
-        ).recipes
+        recipe = stepladder.load_recipe(entry.recipe, entry.overrides)
+        assert choose_arms(recipe, entry.against or suite.against).recipes
 
 
 def test_list_names_every_built_in_component(cli):

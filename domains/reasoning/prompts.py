@@ -14,6 +14,9 @@ _ROLE = (
     "You judge syllogisms. Take the premises as true, however odd they are, "
     "and decide by logic alone whether the conclusion must then be true."
 )
+_IN_PLAIN_WORDS = re.compile(
+    r"\W*(?:(?P<yes>yes|the conclusion follows)|no|the conclusion does not follow)(?: from the premises)?(?:[.,!]|$)"
+)
 
 
 def problem(premises: str, conclusion: str) -> str:
@@ -34,9 +37,13 @@ def verdict(reply: str) -> bool | None:
 
     >>> [verdict(reply) for reply in ("It is true that...\\n**Result:**\\nFalse.", "True, as", "True or False")]
     [False, True, None]
+    >>> [verdict(reply) for reply in ("Yes, it is.", "The conclusion does not follow. It is true", "No cat is a dog")]
+    [True, False, None]
     """
     *_, answer = re.split(r"(?im)^\W*result\b\W*|\bresult\W*:\W*", reply)
     line = answer.strip().partition("\n")[0].lower()
+    if plain := _IN_PLAIN_WORDS.match(line):
+        return bool(plain["yes"])
     words = set(re.findall(r"\b(?:true|false)\b", line))
     hedged = re.search(r"(?:not|n't)\W+(?:\w+\W+)?(?:true|false)|^\W*(?:summary|thought)", line)
     return words == {"true"} if len(words) == 1 and not hedged else None
