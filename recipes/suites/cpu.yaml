@@ -3,11 +3,6 @@ seeds: 1
 against: [baseline]
 comparisons:
   omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5, against: [baseline, equal-examples]}
-  omniglot-ffn-short:
-    recipe: vision/omniglot-ffn
-    overrides: {steps: 5000, evaluation.every: 250}
-    against: [baseline, equal-examples]
-    seeds: 3
   omniglot-cnn: {recipe: vision/omniglot-cnn, overrides: {steps: 1500, evaluation.every: 100}, seeds: 2}
   mini-imagenet-1shot:
     recipe: vision/mini-imagenet-1shot
