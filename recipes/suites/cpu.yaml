@@ -1,4 +1,4 @@
-# What two cores finish in an afternoon, on the data sets of docs/data.md. Budgets are cut to fit.
+# Hours of work for two cores, on the data sets of docs/data.md. Budgets are cut to fit.
 seeds: 1
 against: [baseline]
 comparisons:
