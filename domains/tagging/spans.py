@@ -43,7 +43,7 @@ def best_tags(scores: NDArray[np.floating], tags: Sequence[str]) -> list[str]:
     for word in scores:
         origins.append((totals + barred).argmax(1))
         totals = (totals + barred).max(1) + word
-    path = [totals.argmax()]
+    path = [int(totals.argmax())]
     for origin in reversed(origins):
         path.append(origin[path[-1]])
     return [tags[number] for number in reversed(path[:-1])]
