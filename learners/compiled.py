@@ -70,11 +70,11 @@ def _total(parts: Iterable[tuple[Any, Gradients]]) -> tuple[Tensor, Gradients]:
     losses: list[Tensor] = []
     total: Gradients = []
     for loss, gradients in parts:
-        # Never in place: two outputs of a compiled function may share their memory.
-        total = (
-            [None if a is None or b is None else a + b for a, b in zip(total, gradients, strict=True)]
-            if losses
-            else gradients
-        )
+        total = list(map(_add, total, gradients)) if losses else gradients
         losses.append(loss)
     return torch.cat(losses), total
+
+
+def _add(first: Tensor | None, second: Tensor | None) -> Tensor | None:
+    """Never in place: two outputs of a compiled function may share their memory."""
+    return None if first is None or second is None else first + second
