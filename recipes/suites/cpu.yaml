@@ -4,7 +4,7 @@ against: [baseline]
 comparisons:
   omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5, against: [baseline, equal-examples]}
   omniglot-cnn: {recipe: vision/omniglot-cnn, overrides: {steps: 1500, evaluation.every: 100}, seeds: 2}
-  mini-imagenet-1shot:
+  mini-imagenet-1shot:  # with so few tasks a step, the recipe's rates learn much more slowly
     recipe: vision/mini-imagenet-1shot
     overrides: {steps: 3000, tasks_per_step: 4, learner.inner_lr: 0.03, optimizer.lr: 0.0005}
   tweets-fcnn: {recipe: text/tweets-lstm, overrides: {steps: 1740, model.extractor: fcnn}}
