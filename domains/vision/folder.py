@@ -22,6 +22,7 @@ from domains.inventory import Entry, Inventory, OwnData
 from domains.omissions import Omissions
 from domains.progress import tracked
 from domains.tables import read_table
+from domains.vision.augmentation import Augmentation
 from domains.vision.codec import Pictures
 from domains.vision.decoding import UNREADABLE, Pixels, decode
 from domains.vision.files import beside, labelled_by_folder
@@ -40,12 +41,13 @@ class Folder(OwnData, Data, name="folder"):
     image: str = "path"
     """In a table, the column of the paths, which start from the table's folder."""
     size: int = Field(224, ge=8, le=1024)
+    augment: Augmentation | None = None
 
     def open(self, episode: EpisodeSettings) -> "FolderImages":
         omissions = Omissions()
         inventory = Inventory(self._entries(omissions), _contents, self, episode, omissions)
         codec = Pictures(size=self.size, mode="RGB", column=self.image, label=self.label, parent=self.parent)
-        return FolderImages(inventory, codec)
+        return FolderImages(inventory, codec, self.augment)
 
     def _entries(self, omissions: Omissions) -> Iterable[Entry]:
         if (path := self.path) is None:
@@ -61,9 +63,9 @@ class Folder(OwnData, Data, name="folder"):
 class FolderImages(Inventoried, Pictured):
     codec: Pictures
 
-    def __init__(self, inventory: Inventory, codec: Pictures) -> None:
+    def __init__(self, inventory: Inventory, codec: Pictures, augmentation: Augmentation | None) -> None:
         super().__init__(inventory)
-        self.codec = codec
+        self.codec, self.augmentation = codec, augmentation
         self._decoded: Callable[[Split], Pixels] = cache(self._decode_all)
 
     def pixels(self, split: Split, items: Indices) -> Pixels:

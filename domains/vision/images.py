@@ -18,6 +18,7 @@ from domains.domain import Data, Draw, EpisodeSettings, Split
 from domains.model import Model
 from domains.sampling import ClassIndex
 from domains.tables.statistics import class_statistics
+from domains.vision.augmentation import Augmentation
 from domains.vision.codec import Pictures
 from domains.vision.decoding import Pixels
 from domains.vision.pictured import Pictured
@@ -32,6 +33,7 @@ class ImageData(Data):
     rotations: bool = False
     """Turn each class of an episode by a random multiple of 90°, which makes four classes of one.
     The turned images are held in memory."""
+    augment: Augmentation | None = None
     statistics: UserPath | None = None
     """A CSV table with a `class` column and numeric columns, for the `column` difficulty."""
 
@@ -50,7 +52,7 @@ class ImageData(Data):
 class Images(Pictured):
     def __init__(self, data: ImageData, episode: EpisodeSettings) -> None:
         super().__init__(episode)
-        self.data, self.codec = data, data.codec()
+        self.data, self.codec, self.augmentation = data, data.codec(), data.augment
         listing = data.find()
         self.store: Callable[[Split], Store] = cache(lambda split: open_store(listing(split)))
         self._resident = cache(self._make_resident)

@@ -8,6 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from curricula import Episodes, StepladderError
 from curricula.randomness import Indices
 from domains.array_cache import cached_array
 from domains.classification import Classification
@@ -15,6 +16,7 @@ from domains.codec import Codec
 from domains.domain import Draw, Split
 from domains.frozen import Vectors, run_once
 from domains.model import Model
+from domains.vision.augmentation import Augmentation
 from domains.vision.backbones import HuggingFace
 from domains.vision.codec import Pictures, as_inputs
 from domains.vision.decoding import Pixels
@@ -24,6 +26,7 @@ class Pictured(Classification):
     """Classes of images, wherever their pixels come from."""
 
     codec: Pictures | None = None
+    augmentation: Augmentation | None = None
 
     @abstractmethod
     def pixels(self, split: Split, items: Indices) -> Pixels: ...
@@ -34,6 +37,14 @@ class Pictured(Classification):
     def bind(self, model: Model, saved: Codec | None) -> None:
         if isinstance(model, HuggingFace):
             self.frozen, self.encoded_once = cache(partial(self._features, model)), model.frozen
+        if self.encoded_once and self.augmentation:
+            raise StepladderError("model.frozen sees each image once, so it cannot distort them. Remove data.augment.")
+
+    def episodes(self, draw: Draw) -> Episodes[Tensor]:
+        support, query, spec = plain = super().episodes(draw)
+        if draw.split != "train" or not (augmentation := self.augmentation):
+            return plain
+        return Episodes(augmentation.apply(support, draw, "support"), augmentation.apply(query, draw, "query"), spec)
 
     def input_shape(self) -> tuple[int, ...]:
         assert self.codec

@@ -1,0 +1,49 @@
+"""Random distortions of training images."""
+
+from math import radians
+
+import torch
+from pydantic import Field
+from torch import Tensor
+from torch.nn import functional
+
+from curricula import Examples, Settings
+from domains.domain import Draw
+
+
+class Augmentation(Settings):
+    """Each training image is distorted on its own, by up to these amounts either way."""
+
+    shift: float = Field(0.0, ge=0, le=0.5)
+    """A share of the image's side."""
+    stretch: float = Field(0.0, ge=0, le=0.5)
+    """A share of its width, and of its height."""
+    turn: float = Field(0.0, ge=0, le=180)
+    """Degrees."""
+    mirror: bool = False
+    """Swap left and right in half of them."""
+
+    def apply(self, examples: Examples[Tensor], draw: Draw, side: str) -> Examples[Tensor]:
+        (images,), rows = examples.inputs, examples.targets.shape[1]
+        amounts = torch.from_numpy(2 * draw.uniforms(f"augment/{side}", rows, 6) - 1).to(images)
+        flat = images.flatten(0, 1)
+        grid = _grid(self._matrices(amounts.flatten(0, 1)), *flat.shape[2:])
+        distorted = functional.grid_sample(flat, grid, padding_mode="border", align_corners=False)
+        # In the layout of the originals, which convolutions are fastest on.
+        return examples._replace(inputs=(torch.empty_like(images).copy_(distorted.view_as(images)),))
+
+    def _matrices(self, amounts: Tensor) -> Tensor:
+        """From amounts [images, 6] in [−1, 1), maps [images, 2, 3] of coordinates that span −1 to 1."""
+        shifts, scales = 2 * self.shift * amounts[:, :2], 1 + self.stretch * amounts[:, 2:4]
+        if self.mirror:
+            scales[:, 0] = scales[:, 0].copysign(amounts[:, 4])
+        angles = radians(self.turn) * amounts[:, 5]
+        turns = torch.stack([angles.cos(), -angles.sin(), angles.sin(), angles.cos()], dim=1).view(-1, 2, 2)
+        return torch.cat([turns * scales[:, None], shifts[..., None]], dim=2)
+
+
+def _grid(matrices: Tensor, height: int, width: int) -> Tensor:
+    """As `affine_grid`, whose small product for each image would take longer than all the rest."""
+    down, across = ((torch.arange(size).to(matrices) * 2 + 1) / size - 1 for size in (height, width))
+    points = torch.stack([*torch.meshgrid(across, down, indexing="xy"), matrices.new_ones(height, width)])
+    return torch.tensordot(matrices, points, dims=1).movedim(1, -1)
