@@ -10,10 +10,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
+from torch.fx import GraphModule, Node
 
 from curricula import StepladderError
 from learners.cuda_graph import Flat, record
+
+_SPREAD = 4  # uses of each element, from which storing a value beats computing it again
 
 
 def can_compile() -> bool:
@@ -39,6 +43,7 @@ def compile_function(function: Flat, arguments: Sequence[Tensor]) -> Flat:
     graph.recompile()
     if arguments[0].is_cuda:
         return record(graph, arguments)
+    _store_broadcasts(graph)
     inputs: list[Any] = [argument.detach() for argument in arguments]
     try:
         compiled: Any = torch._inductor.compile(graph, inputs, {"cpp_wrapper": True})
@@ -48,3 +53,22 @@ def compile_function(function: Flat, arguments: Sequence[Tensor]) -> Flat:
             "Mend that and run the same command, or start a new run with hardware.compile=false."
         ) from error
     return lambda *arguments: compiled(*(argument.detach() for argument in arguments))
+
+
+def _store_broadcasts(module: GraphModule) -> None:
+    """The compiler would work out a value, such as a channel's scale, again for each element that it is spread over."""
+    from torch._inductor.inductor_prims import force_stride_order
+
+    spreading = [node for node in module.graph.nodes if _broadcasts(node)]
+    for node, source in [(node, source) for node in spreading for source in node.all_input_nodes]:
+        value = source.meta["val"]
+        if source.op == "call_function" and all(value.stride()) and _SPREAD * value.numel() <= node.meta["val"].numel():
+            with module.graph.inserting_after(source):
+                node.replace_input_with(
+                    source, module.graph.call_function(force_stride_order, (source, value.stride()))
+                )
+    module.recompile()
+
+
+def _broadcasts(node: Node) -> bool:
+    return node.target is torch.ops.aten.expand.default or torch.Tag.pointwise in getattr(node.target, "tags", ())

@@ -58,7 +58,7 @@ class Supervised(Learner, name="supervised"):
     any_ways = True
 
     test: Literal["centroid", "fine_tune"] = "centroid"
-    """How it meets new classes. Fine-tuning starts from the centroids."""
+    """How it meets new classes: by the cosine with their centroids, or by fine-tuning a head made of those."""
     test_steps: int = Field(10, ge=1)
     """Steps of fine-tuning."""
     test_inner_lr: float = Field(0.01, gt=0)
@@ -91,5 +91,5 @@ class Supervised(Learner, name="supervised"):
 
     def _at_test(self) -> Learner:
         if self.test == "centroid":
-            return ProtoNet()
+            return ProtoNet(cosine=True)
         return ProtoMaml(inner_lr=self.test_inner_lr, inner_steps=self.test_steps)

@@ -1,0 +1,12 @@
+# The paper's Conv-4 on miniImageNet. On a small budget, one classifier of all training classes beats the meta-learners.
+extends: vision/mini-imagenet-1shot
+steps: 28000  # 47 epochs
+tasks_per_step: 1
+data: {augment: {shift: 0.08, stretch: 0.1, mirror: true}}
+learner: {type: supervised}
+optimizer: {type: adamw, lr: 0.005, weight_decay: 0.05, schedule: cosine, warmup: 50}
+curriculum:
+  support: null
+  ways: {difficulty: {type: ways, counts: [32]}}  # batch norm learns better from 64 images than from 10
+evaluation: {every: 4000}
+variants: null
