@@ -59,14 +59,13 @@ def _store_broadcasts(module: GraphModule) -> None:
     """The compiler would work out a value, such as a channel's scale, again for each element that it is spread over."""
     from torch._inductor.inductor_prims import force_stride_order
 
-    spreading = [node for node in module.graph.nodes if _broadcasts(node)]
-    for node, source in [(node, source) for node in spreading for source in node.all_input_nodes]:
+    uses = [(node, source) for node in filter(_broadcasts, module.graph.nodes) for source in node.all_input_nodes]
+    for node, source in uses:
         value = source.meta["val"]
         if source.op == "call_function" and all(value.stride()) and _SPREAD * value.numel() <= node.meta["val"].numel():
             with module.graph.inserting_after(source):
-                node.replace_input_with(
-                    source, module.graph.call_function(force_stride_order, (source, value.stride()))
-                )
+                stored = module.graph.call_function(force_stride_order, (source, value.stride()))
+            node.replace_input_with(source, stored)
     module.recompile()
 
 

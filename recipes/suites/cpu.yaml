@@ -12,7 +12,7 @@ comparisons:
   tweets-lstm: {recipe: text/tweets-lstm, overrides: {steps: 5220}}
   tweets-deep-cnn: {recipe: text/tweets-lstm, overrides: {steps: 580, evaluation.every: 290, model.extractor: deep_cnn}}
   tweets-best: {recipe: text/tweets-best, seeds: 3}
-  amazon-lstm: {recipe: text/amazon-lstm, overrides: {steps: 800, evaluation.every: 100}}
+  amazon-lstm: {recipe: text/amazon-lstm, overrides: {steps: 800, evaluation.every: 100}, seeds: 5}
   essays: {recipe: tagging/essays-small}
   syllogisms: {recipe: reasoning/syllogisms}
   translation:
