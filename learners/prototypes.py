@@ -1,5 +1,6 @@
 """Learners whose head is built from the support set, so any number of classes and uneven shots work."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -11,22 +12,49 @@ from learners.adapted import Adapted
 from learners.factored import Weights
 from learners.learner import Learner, Lesson, Outcome, Predict
 from learners.maml import Maml
-from learners.network import Network
+from learners.network import Network, Pass
 
 _COSINE_SCALE = 16
 
 
 def nearest_centroid(lesson: Lesson, rescale: bool = False) -> Adapted:
     """The model with a head whose logits are −‖x − c‖² up to a constant, for each class's centroid c."""
-    network, support = lesson.network, lesson.episodes.support
-    features, statistics = network.features(lesson.weights, support.inputs)
-    labels = torch.arange(lesson.episodes.spec.settings["ways"], device=features.device)
-    members = (labels[:, None] == support.targets[:, None]).to(features.dtype)
-    centroids = members @ features / members.sum(-1, keepdim=True)
+    centroids, (features, statistics) = _centroids(lesson)
     if rescale:
         centroids = functional.normalize(centroids, dim=-1) * features.norm(dim=-1).mean(-1)[:, None, None]
-    head = {f"{network.head}.weight": 2 * centroids, f"{network.head}.bias": -centroids.square().sum(-1)}
-    return Adapted(network, lesson.weights | head, support.inputs, statistics)
+    weights = _with_head(lesson, 2 * centroids, -centroids.square().sum(-1))
+    return Adapted(lesson.network, weights, lesson.episodes.support.inputs, statistics)
+
+
+def centred_cosine(lesson: Lesson) -> Adapted:
+    """The model with a head that ranks the centroids by their cosine with x, seen from the episode's middle."""
+    network, (centroids, support) = lesson.network, _centroids(lesson)
+    middle = centroids.mean(1, keepdim=True)
+    directions = functional.normalize(centroids - middle, dim=-1)
+    weights = _with_head(lesson, directions, -(directions * middle).sum(-1))
+    kind = _CentringQueries if network.norms and network.norm == "transductive" else Adapted
+    return kind(network, weights, lesson.episodes.support.inputs, support.statistics)
+
+
+class _CentringQueries(Adapted):
+    """Takes the queries' own middle, as transductive batch norm does. A linear head may centre its outputs instead."""
+
+    def __call__(self, inputs: Sequence[Tensor]) -> Tensor:
+        logits = super().__call__(inputs)
+        return logits - logits.mean(1, keepdim=True)
+
+
+def _centroids(lesson: Lesson) -> tuple[Tensor, Pass]:
+    """Each class's mean features [tasks, ways, width], and the pass over the support set."""
+    support = lesson.episodes.support
+    found = lesson.network.features(lesson.weights, support.inputs)
+    labels = torch.arange(lesson.episodes.spec.settings["ways"], device=support.targets.device)
+    members = (labels[:, None] == support.targets[:, None]).to(found.outputs.dtype)
+    return members @ found.outputs / members.sum(-1, keepdim=True), found
+
+
+def _with_head(lesson: Lesson, weight: Tensor, bias: Tensor) -> Weights:
+    return lesson.weights | {f"{lesson.network.head}.weight": weight, f"{lesson.network.head}.bias": bias}
 
 
 class ProtoNet(Learner, name="protonet"):
@@ -69,10 +97,10 @@ class Supervised(Learner, name="supervised"):
         return nn.Linear(head.shape[1], classes, bias=False).to(head)
 
     def footprint(self, network: Network, rows: int, training: bool) -> int:
-        return 0 if training else self._at_test().footprint(network, rows, training)
+        return 0 if training or self.test == "centroid" else self._tuner().footprint(network, rows, training)
 
     def inner_rate(self, training: bool = True) -> float | None:
-        return None if training else self._at_test().inner_rate()
+        return None if training or self.test == "centroid" else self.test_inner_lr
 
     def train(self, lesson: Lesson) -> Outcome:
         network, (support, query, _) = lesson.network, lesson.episodes
@@ -87,9 +115,7 @@ class Supervised(Learner, name="supervised"):
         return Outcome(loss, loss)
 
     def adapt(self, lesson: Lesson, training: bool = False) -> Predict:
-        return self._at_test().adapt(lesson)
+        return centred_cosine(lesson) if self.test == "centroid" else self._tuner().adapt(lesson)
 
-    def _at_test(self) -> Learner:
-        if self.test == "centroid":
-            return ProtoNet(cosine=True)
+    def _tuner(self) -> Learner:
         return ProtoMaml(inner_lr=self.test_inner_lr, inner_steps=self.test_steps)

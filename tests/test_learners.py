@@ -70,6 +70,19 @@ def test_prototype_heads_take_any_number_of_classes_with_uneven_shots(learner):
     assert guesses[:, single].equal(uneven.targets[:, single])
 
 
+@pytest.mark.parametrize("norm", ["support", "transductive"])
+def test_the_supervised_baseline_is_tested_by_the_centred_cosine_that_it_trains_with(norm):
+    engine, episodes = small(Supervised(), norm)
+    (support,), (query,) = episodes.support.inputs, episodes.query.inputs
+    query = query if norm == "transductive" else support  # whose own statistics are the support set's
+    logits = predictions(engine, episodes._replace(query=episodes.query._replace(inputs=(query,))))
+    body = engine.model.body.train()
+    for shots, queries, found in zip(map(body, support), map(body, query), logits, strict=True):
+        centroids, queries = (shots - shots.mean(0)).unflatten(0, (3, 2)).mean(1), queries - queries.mean(0)
+        expected = torch.cosine_similarity(queries[:, None], centroids, dim=-1)
+        torch.testing.assert_close(found / queries.norm(dim=-1, keepdim=True), expected)
+
+
 class Awkward(nn.Module):
     """With tied, frozen and unused parameters."""
 

@@ -54,8 +54,8 @@ def as_latex(comparisons: Sequence[Comparison]) -> str:
         return " & ".join(" ".join(cell.split()).translate(escapes) for cell in cells)
 
     return "\n".join(
-        f"\\begin{{table}}\n\\centering\n\\caption{{{line([caption])}}}\n\\begin{{tabular}}{{{'l' * len(header)}}}\n"
-        f"\\toprule\n{line(header)} \\\\\n\\midrule\n"
+        f"\\begin{{table}}\n\\centering\\footnotesize\n\\caption{{{line([caption])}}}\n"
+        f"\\begin{{tabular}}{{{'l' * len(header)}}}\n\\toprule\n{line(header)} \\\\\n\\midrule\n"
         + "".join(f"{line(row)} \\\\\n" for row in rows)
         + "\\bottomrule\n\\end{tabular}\n\\end{table}\n"
         for comparison in comparisons
