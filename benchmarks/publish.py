@@ -41,17 +41,25 @@ class Figures:
 
     def arm(self, comparison: str, name: str = "recipe", metric: str | None = None) -> str:
         """With no metric named, the comparison's own, with its interval."""
-        found = self.comparisons.get(comparison)
-        if not found or name not in [arm.name for arm in found.arms]:
+        if not (found := self._with_arm(comparison, name)):
             return NOT_RUN
         arm = found.arm(name)
         return _shown(metric, arm.metrics[metric]) if metric else _shown(found.metric, arm.mean, arm.ci95)
 
     def gain(self, comparison: str, over: str = "baseline") -> str:
-        if not (found := self.comparisons.get(comparison)):
+        if not (found := self._with_arm(comparison, over)):
             return NOT_RUN
         effect, scale = found.arm(over).effect, _scale(found.metric)
         return f"{scale * effect.difference:+.1f} ({scale * effect.low:+.1f} to {scale * effect.high:+.1f})"
+
+    def reach(self, comparison: str, name: str) -> str:
+        """An arm's examples until it reached the baseline's final validation score, as a share of the baseline's."""
+        if not (found := self.comparisons.get(comparison)):
+            return NOT_RUN
+        if not (arm := found.arm(name)).cost_to_reach:
+            return "never"
+        share = f"{arm.cost_to_reach.examples / found.arm('baseline').cost.examples:.0%}"
+        return share if arm.reached == found.seeds else f"{share} ({arm.reached} of {found.seeds} seeds)"
 
     def budget(self, comparison: str) -> str:
         if not (found := self.comparisons.get(comparison)):
@@ -67,6 +75,13 @@ class Figures:
             return NOT_RUN
         score = result.metrics[metric := metric or result.metric]
         return _shown(metric, score.mean, score.ci95)
+
+    def minutes(self, name: str) -> str:
+        return f"{self.runs[name].train_seconds / 60:.0f}" if name in self.runs else ""
+
+    def _with_arm(self, comparison: str, name: str) -> Comparison | None:
+        found = self.comparisons.get(comparison)
+        return found if found and name in [arm.name for arm in found.arms] else None
 
 
 def _scale(metric: str) -> int:

@@ -2,7 +2,12 @@
 seeds: 1
 against: [baseline]
 comparisons:
-  omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5, against: [baseline, equal-examples]}
+  omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5}
+  omniglot-ways:
+    recipe: vision/omniglot-cnn-best
+    overrides: {steps: 1000, evaluation: {every: 250, val_episodes: 500}, hardware.compile: true}
+    seeds: 5
+    against: [baseline, equal-examples]
   omniglot-cnn: {recipe: vision/omniglot-cnn, overrides: {steps: 1500, evaluation.every: 100}, seeds: 2}
   mini-imagenet-1shot:  # with so few tasks a step, the recipe's rates learn much more slowly
     recipe: vision/mini-imagenet-1shot
