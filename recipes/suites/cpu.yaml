@@ -7,7 +7,7 @@ comparisons:
     recipe: vision/omniglot-cnn-best
     overrides: {steps: 1000, evaluation: {every: 250, val_episodes: 500}, hardware.compile: true}
     seeds: 5
-    against: [baseline, equal-examples]
+    against: [baseline, equal-examples, reversed, easiest]
   omniglot-cnn: {recipe: vision/omniglot-cnn, overrides: {steps: 1500, evaluation.every: 100}, seeds: 2}
   mini-imagenet-1shot:  # with so few tasks a step, the recipe's rates learn much more slowly
     recipe: vision/mini-imagenet-1shot
