@@ -46,4 +46,4 @@ def _grid(matrices: Tensor, height: int, width: int) -> Tensor:
     """As `affine_grid`, whose small product for each image would take longer than all the rest."""
     down, across = ((torch.arange(size).to(matrices) * 2 + 1) / size - 1 for size in (height, width))
     points = torch.stack([*torch.meshgrid(across, down, indexing="xy"), matrices.new_ones(height, width)])
-    return torch.tensordot(matrices, points, dims=1).movedim(1, -1)
+    return (matrices.flatten(0, 1) @ points.flatten(1)).view(-1, 2, height, width).movedim(1, -1)
