@@ -25,7 +25,8 @@ def write(tmp_path):
 @pytest.mark.parametrize("name", RECIPES)
 def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
     recipe = stepladder.load_recipe(name)
-    assert recipe.curriculum or name == "text/classifier"  # whose labels have one level
+    # The one's labels have a single level, and no curriculum has helped the other.
+    assert recipe.curriculum or name in ("text/classifier", "vision/omniglot-ffn-best")
     assert stepladder.load_recipe(write(stepladder.show(name))) == recipe
     for variant in recipe.variants:
         assert stepladder.load_recipe(name, variant=variant).data.type_name == recipe.data.type_name
