@@ -54,7 +54,7 @@ class Figures:
 
     def reach(self, comparison: str, name: str) -> str:
         """An arm's examples until it reached the baseline's final validation score, as a share of the baseline's."""
-        if not (found := self.comparisons.get(comparison)):
+        if not (found := self._with_arm(comparison, name)):
             return NOT_RUN
         if not (arm := found.arm(name)).cost_to_reach:
             return "never"

@@ -41,8 +41,9 @@ def best_tags(scores: NDArray[np.floating], tags: Sequence[str]) -> list[str]:
     barred, origins = np.where(allowed, 0, -np.inf), []
     totals = np.where(np.array(tags) == OUTSIDE, 0, -np.inf)  # as if after a word outside any span
     for word in scores:
-        origins.append((totals + barred).argmax(1))
-        totals = (totals + barred).max(1) + word
+        ways_in = totals + barred
+        origins.append(ways_in.argmax(1))
+        totals = ways_in.max(1) + word
     path = [int(totals.argmax())]
     for origin in reversed(origins):
         path.append(origin[path[-1]])
