@@ -1,4 +1,4 @@
-# The paper's Conv-4 on miniImageNet. On a small budget, one classifier of all training classes beats the meta-learners.
+# The paper's Conv-4 on miniImageNet. One classifier of all training classes started faster than prototypes did.
 extends: vision/mini-imagenet-1shot
 steps: 28000  # 47 epochs
 tasks_per_step: 1
@@ -7,6 +7,6 @@ learner: {type: supervised}
 optimizer: {type: adamw, lr: 0.005, weight_decay: 0.05, schedule: cosine, warmup: 50}
 curriculum:
   support: null
-  ways: {difficulty: {type: ways, counts: [32]}}  # batch norm learns better from 64 images than from 10
+  ways: {difficulty: {type: ways, counts: [32]}}  # a batch of 64 images
 evaluation: {every: 4000}
 variants: null

@@ -10,5 +10,4 @@ curriculum:
   ways:
     difficulty: {type: ways, counts: [20, 5]}
     pacing: {type: stages, final_share: 0.3}
-evaluation: {every: 1000, val_episodes: 1000}
 variants: null
