@@ -13,13 +13,15 @@ from multiprocessing import get_context
 import torch
 import user_models  # noqa: F401
 from peers import Peers, Step
-from timing import milliseconds
+from timing import milliseconds, wait_for_gpu
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from stepladder import load_recipe
 from stepladder.execution import apply_execution, plan_execution
 from stepladder.experiment import Experiment
+from stepladder.hardware import choose_device, torch_settings
+from stepladder.recipe import Hardware
 from stepladder.trainer import Trainer
 
 FFN, CNN, MINI = "vision/omniglot-ffn", "vision/omniglot-cnn", "vision/mini-imagenet-1shot"
@@ -68,6 +70,7 @@ def run_rival(case: str, name: str) -> bool:
     if step := rival_step(case, name):
         with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
             step()
+        wait_for_gpu()
     return bool(step)
 
 
@@ -103,4 +106,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with torch_settings(THREADS, choose_device(Hardware())):
+        main()

@@ -7,6 +7,11 @@ from time import perf_counter
 import torch
 
 
+def wait_for_gpu() -> None:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+
+
 def milliseconds(contenders: dict[str, Callable[[], object]], turns: int = 7, seconds: float = 0.4) -> dict[str, float]:
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for step in contenders.values():
@@ -17,7 +22,6 @@ def milliseconds(contenders: dict[str, Callable[[], object]], turns: int = 7, se
             while perf_counter() - began < seconds:
                 step()
                 count += 1
-            if torch.cuda.is_available():
-                torch.cuda.synchronize()
+            wait_for_gpu()
             times[name].append(1000 * (perf_counter() - began) / count)
     return {name: median(values) for name, values in times.items()}

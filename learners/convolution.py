@@ -11,9 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from learners.patches import Geometry, cut, paste
+from learners.patches import FEW_CHANNELS, Geometry, cut, paste
 
 _INPUT, _WEIGHT, _OUTPUT = range(3)
+_LARGE_MAP = 20 * 20 * 32  # numbers, from which a GPU does best with a native kernel for each task
+_MANY_POSITIONS = 128  # from which a GPU does best with a product for each image
 
 # Computes the wanted one of (input, weight, output) from the other two. That operand only lends its shape.
 _Kernels = Callable[[int, Tensor, Tensor, Tensor], Tensor]
@@ -52,6 +54,8 @@ def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tens
     """As products of patches, which are faster than the grouped convolution that this would otherwise be."""
     if wanted != _WEIGHT and weight.stride(0) == 0 and not _grey(images, geometry):
         return _native(geometry, wanted, images, weight[0], errors)  # the tasks' weights are still one and the same
+    if images.is_cuda and images.shape[1] >= FEW_CHANNELS and images[0].numel() >= _LARGE_MAP:
+        return _task_by_task(geometry, wanted, images, weight, errors)
     filters = weight.movedim(2, -1)
     tasks, outputs, size = *weight.shape[:2], weight[0, 0].numel()
     if wanted == _OUTPUT:
@@ -62,9 +66,20 @@ def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tens
     if wanted == _INPUT:
         return paste(errors @ filters.flatten(2), images.shape, geometry)
     patches = cut(images, geometry).reshape(tasks, -1, size)
-    # The product is several times faster with its longer side last.
-    gradient = errors.mT @ patches if size >= outputs else (patches.mT @ errors).mT
+    if images.is_cuda and errors.shape[:2].numel() >= _MANY_POSITIONS * len(images):
+        # One long sum for each task would keep only a few of a GPU's cores busy.
+        errors, patches = (operand.unflatten(1, (len(images) // tasks, -1)) for operand in (errors, patches))
+        gradient = (errors.mT @ patches).sum(1, dtype=errors.dtype)  # or autocast would widen it
+    else:  # The product is several times faster with its longer side last.
+        gradient = errors.mT @ patches if size >= outputs else (patches.mT @ errors).mT
     return gradient.reshape(filters.shape).movedim(-1, 2)
+
+
+def _task_by_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
+    tasks = len(weight)
+    operands = images.chunk(tasks), weight, (images if wanted == _OUTPUT else errors).chunk(tasks)
+    parts = [_native(geometry, wanted, *own) for own in zip(*operands, strict=True)]
+    return torch.stack(parts) if wanted == _WEIGHT else torch.cat(parts)
 
 
 class _Trilinear(torch.autograd.Function):

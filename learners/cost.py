@@ -14,6 +14,7 @@ _CPU_MEMORY = 4 * 2**30
 _BYTES_A_NUMBER = 32  # with its gradient and what the layers around it keep, for each level of depth
 # Rough figures for two cores: what compiling costs, and what it saves on each step.
 COMPILE_SECONDS, _SAVED_A_STEP, _SAVED_A_NUMBER = 35.0, 8e-3, 4e-9
+_WORTH_A_GRAPH = 150  # steps: a GPU takes about 4 s to record one, and then saves about 30 ms on each
 
 
 def shape_name(spec: EpisodeSpec, learner: Learner, configured: Learner) -> str:
@@ -51,6 +52,8 @@ class Cost:
 
     def pays_to_compile(self, repeats: int) -> bool:
         """Both the cost and the saving grow with the inner steps, so those drop out."""
+        if self.on_gpu:
+            return repeats > _WORTH_A_GRAPH
         return repeats * (_SAVED_A_STEP + self.tasks * self.numbers * _SAVED_A_NUMBER) > COMPILE_SECONDS
 
 

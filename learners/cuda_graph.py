@@ -1,11 +1,15 @@
 """Records a function's GPU kernels once, so that each later call is a single launch."""
 
 from collections.abc import Callable, Sequence
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
 
 Flat = Callable[..., Sequence[Tensor | None]]
+
+# A graph has only the addresses of its function's constants, so the function must live as long.
+_RECORDED = WeakKeyDictionary[torch.cuda.CUDAGraph, Flat]()
 
 
 def record(function: Flat, arguments: Sequence[Tensor]) -> Flat:
@@ -16,8 +20,11 @@ def record(function: Flat, arguments: Sequence[Tensor]) -> Flat:
     with torch.cuda.stream(side):
         function(*inputs)  # libraries set themselves up on first use, which cannot be recorded
     torch.cuda.current_stream().wait_stream(side)
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    # Replays never overlap, so all the shapes of a curriculum can work in the memory of the largest.
+    pool = next((earlier.pool() for earlier in _RECORDED), None)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), pool):
         outputs = function(*inputs)
+    _RECORDED[graph] = function
 
     def replay(*arguments: Tensor) -> list[Tensor | None]:
         torch._foreach_copy_(inputs, [argument.detach() for argument in arguments])

@@ -121,7 +121,7 @@ class Engine(nn.Module):
         learner, scalars = self.method.at(progress), self._scalars(episodes, progress)
         tasks = len(episodes.support.targets)
         shares = scalars.new_full([tasks], 1 / tasks) if shares is None else shares.to(scalars)
-        seeds = (torch.randint(2**32, [tasks]) if seeds is None else seeds).to(scalars.device)
+        seeds = (torch.randint(2**32, [tasks]) if seeds is None else seeds).to(scalars.device, non_blocking=True)
         route = self.routes.get(shape_name(episodes.spec, learner, self.method))
         route = route or Route(self.cost(learner, episodes).tasks_per_pass())
         chunks = _chunks(episodes, route.tasks_per_pass)
@@ -162,7 +162,8 @@ class Engine(nn.Module):
 
     def _scalars(self, episodes: Episodes[Tensor], progress: float, training: bool = True) -> Tensor:
         rate = (self.method.inner_rate(training) or 0.0) * episodes.spec.scale("inner_lr")
-        return (self._tensors[0] if self._tensors else torch.empty(0)).new_tensor([rate, progress])
+        like = self._tensors[0] if self._tensors else torch.empty(0)
+        return torch.tensor([rate, progress], dtype=like.dtype).to(like.device, non_blocking=True)
 
     def _use_threads(self, lanes: int) -> None:
         """They stay so between steps, as PyTorch's idle threads would otherwise spin on the lanes' cores."""

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from curricula.randomness import Indices
 
-_FEW_CHANNELS = 8  # below this, a bag costs more than the pixel in it
+FEW_CHANNELS = 8  # below this, a bag costs more than the pixel in it
 
 
 class Geometry(NamedTuple):
@@ -32,7 +32,7 @@ def pair(size: int | Sequence[int]) -> tuple[int, int]:
 
 def cut(maps: Tensor, geometry: Geometry) -> Tensor:
     """[rows, channels, H, W] to [rows, H', W', kernel height × kernel width × channels]."""
-    if maps.shape[1] < _FEW_CHANNELS:
+    if maps.shape[1] < FEW_CHANNELS:
         return _windows(maps, geometry)
     cutting, _, grid = _tables(maps.shape, geometry, maps.device)
     return cutting.sum(maps.movedim(1, -1).flatten(0, 2)).view(*grid, -1)

@@ -29,7 +29,7 @@ class Positionwise:
 
 def pick(maps: Tensor, by: Tensor, kernel: Any, **options: Any) -> Tensor:
     """`maps` at the positions that max pooling takes from `by`. Both are [rows, channels, H, W]."""
-    if isinstance(maps, FakeTensor) and _halves(kernel, **options):
+    if isinstance(maps, FakeTensor) and not maps.is_cuda and _halves(kernel, **options):
         return _pick_by_mask(maps, by.detach())
     places = functional.max_pool2d_with_indices(by.detach(), kernel, **options)[1].movedim(1, -1)
     return maps.movedim(1, -1).flatten(1, 2).gather(1, places.flatten(1, 2)).view(places.shape).movedim(-1, 1)
@@ -41,7 +41,7 @@ def _halves(kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bo
 
 
 def _pick_by_mask(maps: Tensor, by: Tensor) -> Tensor:
-    """For the compiler, which cannot vectorise indexing. Run as it stands, this would be the slower way."""
+    """For the C++ compiler, which cannot vectorise indexing. Run as it stands, this would be the slower way."""
     first, second, third, fourth = (_windows(by)[:, :, down, :, across] for down in (0, 1) for across in (0, 1))
     top, bottom = first.maximum(second), third.maximum(fourth)
     # Of equal values the first wins, as in PyTorch.

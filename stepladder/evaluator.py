@@ -16,7 +16,7 @@ from stepladder.experiment import Experiment
 from stepladder.records import Protocol, Score
 from stepladder.terminal import progress_bar
 
-_BLOCK_BYTES = 2**24
+_BLOCK_BYTES = {"cpu": 2**24, "cuda": 2**27}
 
 
 def score_episodes(experiment: Experiment, engine: Engine, split: Split, count: int) -> dict[str, Measure]:
@@ -38,7 +38,7 @@ def score_episodes(experiment: Experiment, engine: Engine, split: Split, count: 
 
 def _block(experiment: Experiment) -> int:
     size = sum(tensor.nbytes for side in experiment.sample[:2] for tensor in side.inputs)
-    return 1 << max(0, (_BLOCK_BYTES // size).bit_length() - 1)
+    return 1 << max(0, (_BLOCK_BYTES[experiment.device] // size).bit_length() - 1)
 
 
 def summarise(measures: Mapping[str, Measure]) -> dict[str, Score]:

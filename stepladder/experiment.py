@@ -85,7 +85,7 @@ class Experiment:
 
     def episodes(self, draw: Draw) -> Episodes[Tensor]:
         episodes = self.domain.episodes(draw)
-        return episodes if self.device == "cpu" else episodes.map(lambda tensor: tensor.to(self.device))
+        return episodes if self.device == "cpu" else episodes.map(lambda part: part.to(self.device, non_blocking=True))
 
     @cached_property
     def sample(self) -> Episodes[Tensor]:

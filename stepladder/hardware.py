@@ -19,11 +19,13 @@ def choose_device(hardware: Hardware) -> str:
 
 @contextmanager
 def torch_settings(threads: int | None, device: str) -> Iterator[None]:
-    """Sets the threads, and gives the caller its threads and random state back afterwards."""
-    before = torch.get_num_threads()
+    """Sets the threads and repeatable GPU kernels. The caller gets its settings and random state back afterwards."""
+    before, repeatable = torch.get_num_threads(), torch.backends.cudnn.deterministic
     torch.set_num_threads(threads or before)
+    torch.backends.cudnn.deterministic = True
     try:
         with torch.random.fork_rng(devices=[torch.cuda.current_device()] if device == "cuda" else []):
             yield
     finally:
         torch.set_num_threads(before)
+        torch.backends.cudnn.deterministic = repeatable

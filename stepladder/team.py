@@ -75,7 +75,11 @@ def join_team(device: str) -> Team:
     if not distributed.is_torchelastic_launched():
         return ALONE
     if device == "cuda":
-        torch.cuda.set_device(distributed.get_node_local_rank())
+        if (place := distributed.get_node_local_rank()) >= (gpus := torch.cuda.device_count()):
+            raise StepladderError(
+                f"Each worker needs a GPU, and this machine has {gpus}. Start fewer, or set hardware.device=cpu."
+            )
+        torch.cuda.set_device(place)
     if not distributed.is_initialized():  # the group outlives the run, as a second one could not be formed
         distributed.init_process_group("nccl" if device == "cuda" else "gloo")
         atexit.register(distributed.destroy_process_group)

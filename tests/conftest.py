@@ -52,7 +52,7 @@ def recipe(toy_omniglot, tmp_path_factory):
         "optimizer": {"type": "adam", "lr": 0.01},
         "curriculum": {"support": {"difficulty": {"type": "support_size", "multiplier": 3}}},
         "evaluation": {"every": 4, "episodes": 20},
-        "hardware": {"device": "cpu", "threads": 1},
+        "hardware": {"threads": 1},
     }
     path.write_text(yaml.safe_dump(tree))
     return path

@@ -399,11 +399,12 @@ def test_a_memory_budget_splits_a_step_and_changes_no_gradient():
     assert_matches(engine, episodes, plain_loop(model, episodes, 1))
 
 
+@pytest.mark.parametrize("device", ["cpu", CUDA])
 @pytest.mark.parametrize("name", ["ffn", "omniglot-cnn", "small-cnn"])
-def test_bfloat16_gives_nearly_the_same_gradient(name):
+def test_bfloat16_gives_nearly_the_same_gradient(name, device):
     model, episodes = build(name)
-    episodes = episodes.map(lambda tensor: tensor.float() if tensor.is_floating_point() else tensor)
-    engine, found = engine_for(Maml(inner_lr=0.01), model.float(), episodes), []
+    episodes = episodes.map(lambda tensor: (tensor.float() if tensor.is_floating_point() else tensor).to(device))
+    engine, found = engine_for(Maml(inner_lr=0.01), model.to(device, torch.float32), episodes), []
     for engine.in_bfloat16 in (False, True):
         engine.backward(episodes)
         found.append(torch.cat([gradient.flatten() for gradient in gradients(model).values()]))
@@ -421,6 +422,16 @@ def test_a_cuda_graph_equals_a_plain_loop(name):
     for _ in range(2):
         assert_matches(engine, episodes, plain_loop(model, episodes, 1))
         torch.optim.SGD(model.parameters(), 0.01).step()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_graphs_that_share_their_memory_can_take_turns():
+    model, both = build("mini-imagenet-cnn")
+    model, both = model.cuda(), both.map(torch.Tensor.cuda)
+    engine = engine_for(Maml(inner_lr=0.1), model, both)
+    engine.routes = {shape_name(both.spec, engine.method, engine.method): Route(2, compiled=True)}
+    for episodes in [both.map(lambda tensor: tensor[1:]), both] * 2:
+        assert_matches(engine, episodes, plain_loop(model, episodes, 1))
 
 
 def test_shares_weight_the_tasks():

@@ -34,7 +34,7 @@ def small(tmp_path_factory):
         "model": {"width": 16, "hidden": 32, "length": 12, "dimensions": 16, "passes": 1, "frozen": False},
         "optimizer": {"type": "adam", "lr": 0.02},
         "evaluation": {"every": 30},
-        "hardware": {"threads": 1, "device": "cpu"},
+        "hardware": {"threads": 1},
     }
 
 
@@ -128,7 +128,7 @@ def test_padding_and_batch_order_change_no_prediction(small, encoder, extractor)
     experiment = experiment_of(small, {"model": model})
     engine = experiment.build_engine()
     Trainer(experiment, engine).step()
-    network, tokens = engine.model.eval(), experiment.domain.codec.tokens
+    network, tokens = engine.model.cpu().eval(), experiment.domain.codec.tokens
     texts = [row["text"] for row in ROWS[::8]] + ["???", "word " * 300]
     with torch.no_grad():
         alone = torch.cat([network(tokens.tensor([text])) for text in texts])

@@ -266,6 +266,7 @@ def test_backbones_train_and_reload(recipe, tmp_path, model):
     assert stepladder.evaluate(tmp_path).metrics == result.metrics
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU needs no compiler")
 def test_without_a_compiler_the_run_is_uncompiled(recipe, run, tmp_path):
     command = [*COMMAND, "train", recipe, "hardware.compile=true", "--out", tmp_path]
     done = subprocess.run(command, env=os.environ | {"CXX": "no-such-compiler"}, capture_output=True, text=True)

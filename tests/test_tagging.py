@@ -42,7 +42,7 @@ def small(encoder, tmp_path_factory):
         "data": {"path": str(folder), "train": "train.txt", "val": None, "test": None},
         "model": {"name": encoder, "length": 12, "hidden": 16, "layers": None},
         "optimizer": {"lr": 0.02, "warmup": 0},
-        "hardware": {"threads": 1, "device": "cpu"},
+        "hardware": {"threads": 1},
     }
 
 

@@ -70,7 +70,7 @@ def small(tmp_path_factory):
         | {"subwords": 320, "own_words": 20, "nearest": 4},
         "learner": {"test_steps": 4, "fine_tuning": {"batch": 16, "every": 2}},
         "optimizer": {"lr": 0.02, "warmup": 5},
-        "hardware": {"threads": 1, "device": "cpu"},
+        "hardware": {"threads": 1},
     }
 
 
@@ -141,7 +141,7 @@ def test_support_size_counts_tokens_and_composes_with_tiers_and_temperature(smal
 
 @pytest.mark.parametrize("nearest", [0, 4])
 def test_a_words_nearest_universal_token_is_its_translation(small, nearest):
-    experiment = experiment_of(small, {"model.nearest": nearest})
+    experiment = experiment_of(small, {"model.nearest": nearest, "hardware.device": "cpu"})
     english, lexicon = experiment.domain.codec.english, experiment.build_engine().model.lexicon
     sentences = experiment.recipe.model.sentences(english, "yy", ["yydog yyoften yymary"], keep=False)
     _, queries, candidates = (tensor[0] for tensor in sentences.inputs(np.arange(1), ()))
@@ -174,7 +174,7 @@ def test_the_outer_loop_learns_the_table_and_the_transform_but_never_the_increme
 
 
 def test_beam_1_is_greedy_and_padding_changes_no_translation_or_loss(run):
-    experiment, engine = stepladder.load(run)
+    experiment, engine = stepladder.load(run, "hardware.device=cpu")
     network, (*source, target) = engine.model.eval(), (tensor[0] for tensor in experiment.sample.query.inputs)
     with torch.no_grad():
         losses = network(*source, target)

@@ -30,8 +30,15 @@ UNEVEN = [
 ]
 
 
-def torchrun(*arguments):
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1"]
+@pytest.fixture(scope="module")
+def recipe(recipe):
+    """Two workers would need two GPUs."""
+    (path := recipe.with_name("on-cpu.yaml")).write_text(f"extends: {recipe.name}\nhardware: {{device: cpu}}")
+    return path
+
+
+def torchrun(*arguments, workers=2):
+    launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={workers}", "--standalone", "--local-addr=127.0.0.1"]
     command = [sys.executable, *launcher, "-m", "stepladder", "train", *map(str, arguments)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
@@ -108,3 +115,13 @@ def holds(process, path):
         return any(file.path == str(path) for file in process.open_files())
     except psutil.Error:
         return False
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_each_worker_takes_a_gpu_of_its_own(recipe, tmp_path):
+    arguments, gpus = [recipe, *UNEVEN, "hardware.device=cuda"], torch.cuda.device_count()
+    crowd = torchrun(*arguments, "--out", tmp_path / "crowd", workers=gpus + 1)
+    assert "Each worker needs a GPU" in crowd.communicate()[1]
+    torchrun(*arguments, "--out", tmp_path / "team", workers=gpus).communicate()
+    stepladder.train(*arguments, out=tmp_path / "alone")
+    assert_same_run(tmp_path / "team", tmp_path / "alone")

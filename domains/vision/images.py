@@ -96,7 +96,7 @@ class Images(Pictured):
     def shown(self, draw: Draw, items: Indices) -> Tensor:
         images = self._resident(draw.split)
         places = items * _TURNS + _turns(draw)[..., None] if self.data.rotations else items
-        chosen = images.index_select(0, torch.from_numpy(places.ravel()).to(images.device))
+        chosen = images.index_select(0, torch.from_numpy(places.ravel()).to(images.device, non_blocking=True))
         return torch.unflatten(chosen, 0, items.shape)
 
     def class_count(self) -> int:
