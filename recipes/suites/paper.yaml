@@ -3,22 +3,15 @@ seeds: 3
 against: [baseline]
 comparisons:
   # Stergiadis et al. (2021): Table 1, Figure 1's sweep over M, and the inner rate.
-  omniglot-ffn:
+  omniglot-ffn: {recipe: vision/omniglot-ffn, seeds: 5}
+  omniglot-ffn-rows:
     recipe: vision/omniglot-ffn
-    seeds: 5
     against: &rows [baseline, equal-examples, static-queries, large-support-static-queries, large-support-adaptive-queries]
   omniglot-cnn: {recipe: vision/omniglot-cnn, against: *rows}
   mini-imagenet-1shot: {recipe: vision/mini-imagenet-1shot, against: *rows}
   mini-imagenet-5shot: {recipe: vision/mini-imagenet-5shot, against: *rows}
   multiplier:
     recipe: vision/mini-imagenet-5shot
-    overrides:
-      variants:
-        m2: {curriculum.support.difficulty.multiplier: 2}
-        m3: {curriculum.support.difficulty.multiplier: 3}
-        m7: {curriculum.support.difficulty.multiplier: 7}
-        m10: {curriculum.support.difficulty.multiplier: 10}
-        fixed-inner-rate: {curriculum.support.difficulty.inner_lr: fixed}
     against: [baseline, m2, m3, m7, m10, fixed-inner-rate]
   # Luo et al. (2024): Tables 2, 3 and 5.
   tweets-fcnn: {recipe: text/tweets-lstm, overrides: {model.extractor: fcnn}}
