@@ -68,7 +68,7 @@ def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tens
     patches = cut(images, geometry).reshape(tasks, -1, size)
     if images.is_cuda and errors.shape[:2].numel() >= _MANY_POSITIONS * len(images):
         # One long sum for each task would keep only a few of a GPU's cores busy.
-        errors, patches = (operand.unflatten(1, (len(images) // tasks, -1)) for operand in (errors, patches))
+        errors, patches = (torch.unflatten(side, 1, (len(images) // tasks, -1)) for side in (errors, patches))
         gradient = (errors.mT @ patches).sum(1, dtype=errors.dtype)  # or autocast would widen it
     else:  # The product is several times faster with its longer side last.
         gradient = errors.mT @ patches if size >= outputs else (patches.mT @ errors).mT
