@@ -45,7 +45,7 @@ class InnerLoop:
                         gradient = gradient + self.proximal * (weights[name] - start[name])
                     if self.optimizer == "adam":
                         gradient, averages[name] = _adam(gradient, averages.get(name), step)
-                weights[name] = weights[name] - gradient * self.rate(name, step)
+                weights[name] = weights[name].addcmul(gradient, -self.rate(name, step))
             yield weights
 
     def _gradients(self, weights: Weights, step: int) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from learners.engine.stages import stage_name
 from learners.functional.network import Network
 
 _CACHED_NUMBERS = 3 * 2**19  # the activations and adapted weights of a pass that stay in a processor's cache
+_UNCOMPILED_NUMBERS = 2**23  # uncompiled, each pass costs so much Python that fewer and larger ones win
 _CPU_MEMORY = 4 * 2**30
 _BYTES_A_NUMBER = 32  # with its gradient and what the layers around it keep, for each level of depth
 # Rough figures for two cores: what compiling costs, and what it saves on each step.
@@ -48,11 +49,15 @@ class StepCost:
         """How many compiled passes run side by side. The number divides the number of threads."""
         return 1 if self.on_gpu else _largest_divisor(threads, min(self.tasks, self.in_memory))
 
-    def tasks_per_pass(self, parallel: int = 1) -> int:
-        """The size of a micro-batch. It divides the number of tasks, so that all passes have one shape."""
+    def tasks_per_pass(self, parallel: int | None = None) -> int:
+        """The size of a micro-batch: uncompiled, or compiled with so many `parallel` passes.
+
+        It divides the number of tasks, so that all passes have one shape.
+        """
         if not self.shares_passes:
             return 1
-        cached = inf if self.on_gpu else _CACHED_NUMBERS / self.numbers
+        cached = inf if self.on_gpu else (_CACHED_NUMBERS if parallel else _UNCOMPILED_NUMBERS) / self.numbers
+        parallel = parallel or 1
         return _largest_divisor(self.tasks, min(cached, self.in_memory / parallel, self.tasks / parallel))
 
     def compile_seconds(self) -> float:

@@ -101,10 +101,12 @@ class TaskLayers(TorchFunctionMode):
         else:
             raise StepladderError("model.norm is frozen, but the model's batch norm stores no statistics.")
         self.statistics.append(statistics)
-        weight, bias = self._optional(weight), self._optional(bias)
-        normalise = partial(
-            standard.batch_norm, statistics=statistics, weight=weight, bias=bias, eps=eps, tasks=self.tasks
-        )
+        return self._normalised(input, statistics, self._optional(weight), self._optional(bias), eps, self.tasks)
+
+    def _normalised(
+        self, input: Tensor, statistics: Moments, weight: Tensor | None, bias: Tensor | None, eps: float, tasks: int
+    ) -> Tensor:
+        normalise = partial(standard.normalise, statistics=statistics, weight=weight, bias=bias, eps=eps, tasks=tasks)
         outputs = normalise(input)
         self._latest = Positionwise(input, normalise, outputs) if outputs.requires_grad else None
         return outputs
@@ -119,7 +121,18 @@ class TaskLayers(TorchFunctionMode):
     def _group_norm(self, input: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float) -> Tensor:
         if not self.substitutes:
             return functional.group_norm(input, groups, weight, bias, eps)
-        return standard.group_norm(input, groups, self._optional(weight), self._optional(bias), eps, self.tasks)
+        rows = len(input)  # Each has statistics of its own, as if it were a task.
+        scale, shift = (
+            None if part is None else part[:, None].expand(-1, rows // len(part), -1).flatten(0, 1)
+            for part in (self._optional(weight), self._optional(bias))
+        )
+        return self._normalised(input, standard.group_moments(input, groups), scale, shift, eps, rows)
+
+    def _attention(self, query: Tensor, key: Tensor, value: Tensor, *arguments: Any, **options: Any) -> Any:
+        """Under vmap, projecting a transposed batch would copy the weights for each position."""
+        packed = {id(tensor): tensor.contiguous() for tensor in (query, key, value)}
+        inputs = (packed[id(tensor)] for tensor in (query, key, value))
+        return functional.multi_head_attention_forward(*inputs, *arguments, **options)
 
     def _dropout(self, input: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
         if not (self._seeded_dropout and training and p):
@@ -176,6 +189,7 @@ _ANY_LAYOUT: _Forms = {
     functional.hardsigmoid: TaskLayers._hardsigmoid,
     functional.layer_norm: TaskLayers._layer_norm,
     functional.linear: TaskLayers._linear,
+    functional.multi_head_attention_forward: TaskLayers._attention,
     **{getattr(torch, kind): partial(TaskLayers._recurrent, kind=kind) for kind in ("gru", "lstm")},
 }
 _SHORTCUTS: _Forms = {

@@ -164,8 +164,10 @@ class Maml(GradientBased, name="maml"):
                 weight = weight.detach().requires_grad_()
             if len(weight) == 1 and self._factors(lesson.network, name, rows, training):
                 weights[name] = Factored(weight.squeeze(0))
-            else:
-                weights[name] = weight.expand(tasks, *weight.shape[1:])
+                continue
+            if lesson.network.probe.stackable and weight.ndim == 5:  # A kernel's gradient has its channels last.
+                weight = weight.movedim(2, -1).contiguous().movedim(-1, 2)
+            weights[name] = weight.expand(tasks, *weight.shape[1:])
         return weights
 
     def _factors(self, network: Network, name: str, rows: int, training: bool) -> bool:

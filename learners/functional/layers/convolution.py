@@ -14,7 +14,7 @@ from torch import Tensor
 from learners.functional.layers.patches import FEW_CHANNELS, Geometry, cut, paste
 
 _INPUT, _WEIGHT, _OUTPUT = range(3)
-_LARGE_MAP = 20 * 20 * 32  # numbers, from which a GPU does best with a native kernel for each task
+_LARGE_MAP = 20 * 20 * 32  # numbers, from which a native kernel for each task does best
 _MANY_POSITIONS = 128  # from which a GPU does best with a product for each image
 
 # Computes the wanted one of (input, weight, output) from the other two. That operand only lends its shape.
@@ -54,7 +54,7 @@ def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tens
     """As products of patches, which are faster than the grouped convolution that this would otherwise be."""
     if wanted != _WEIGHT and weight.stride(0) == 0 and not _grey(images, geometry):
         return _native(geometry, wanted, images, weight[0], errors)  # the tasks' weights are still one and the same
-    if images.is_cuda and images.shape[1] >= FEW_CHANNELS and images[0].numel() >= _LARGE_MAP:
+    if images.shape[1] >= FEW_CHANNELS and images[0].numel() >= _LARGE_MAP:
         return _task_by_task(geometry, wanted, images, weight, errors)
     filters = weight.movedim(2, -1)
     tasks, outputs, size = *weight.shape[:2], weight[0, 0].numel()

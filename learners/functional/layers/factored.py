@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 
 @dataclass(frozen=True)
@@ -19,27 +20,25 @@ class LowRank:
     inputs: Tensor  # [tasks, rank, in]
     errors: Tensor  # [tasks, rank, out]
 
-    def __mul__(self, rate: Tensor) -> "LowRank":
-        return LowRank(self.inputs, self.errors * rate)
-
 
 @dataclass(frozen=True)
 class Factored:
-    """A weight that all tasks share, minus each task's low-rank updates."""
+    """A weight that all tasks share, plus each task's low-rank updates."""
 
     shared: Tensor  # [out, in]
     updates: tuple[LowRank, ...] = ()
     uses: list[tuple[Tensor, Tensor]] = field(default_factory=list)
     """The input and output of each use, from which the inner loop gets this weight's gradient."""
 
-    def __sub__(self, update: LowRank) -> "Factored":
-        return Factored(self.shared, (*self.updates, update))
+    def addcmul(self, update: LowRank, factor: Tensor) -> "Factored":
+        """This weight plus a multiple of the update, as a tensor's method of that name gives."""
+        return Factored(self.shared, (*self.updates, LowRank(update.inputs, update.errors * factor)))
 
     def apply(self, inputs: Tensor) -> Tensor:
         """[tasks, rows, in] to [tasks, rows, out]."""
-        outputs = inputs @ self.shared.mT
+        outputs = functional.linear(inputs, self.shared)
         for update in self.updates:
-            outputs = outputs - inputs @ update.inputs.mT @ update.errors
+            outputs = outputs + inputs @ update.inputs.mT @ update.errors
         self.uses.append((inputs, outputs))
         return outputs.clone()  # or an activation in place would change which gradient the loop gets
 
@@ -65,4 +64,4 @@ Weights = dict[str, Weight]
 def dense(weight: Weight) -> Tensor:
     if isinstance(weight, Tensor):
         return weight
-    return weight.shared[None] - sum(update.errors.mT @ update.inputs for update in weight.updates)
+    return weight.shared[None] + sum(update.errors.mT @ update.inputs for update in weight.updates)

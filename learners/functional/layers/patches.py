@@ -33,7 +33,8 @@ def pair(size: int | Sequence[int]) -> tuple[int, int]:
 def cut(maps: Tensor, geometry: Geometry) -> Tensor:
     """[rows, channels, H, W] to [rows, H', W', kernel height × kernel width × channels]."""
     if maps.shape[1] < FEW_CHANNELS:
-        return _windows(maps, geometry)
+        # Copying whole lines of an image is several times faster than copying each small patch.
+        return _windows(maps, geometry).permute(3, 4, 5, 0, 1, 2).contiguous().flatten(0, 2).movedim(0, -1)
     cutting, _, grid = _tables(maps.shape, geometry, maps.device)
     return cutting.sum(maps.movedim(1, -1).flatten(0, 2)).view(*grid, -1)
 
@@ -48,7 +49,7 @@ def paste(patches: Tensor, shape: torch.Size, geometry: Geometry) -> Tensor:
 def _windows(maps: Tensor, geometry: Geometry) -> Tensor:
     (height, width), (down, across), (top, left), *_ = geometry
     padded = functional.pad(maps.movedim(1, -1), (0, 0, left, left, top, top))
-    return padded.unfold(1, height, down).unfold(2, width, across).movedim(3, -1).flatten(3)
+    return padded.unfold(1, height, down).unfold(2, width, across).movedim(3, -1)
 
 
 class _Bags:

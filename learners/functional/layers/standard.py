@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from learners.functional.layers.convolution import convolve
 from learners.functional.layers.factored import Factored, Weight
@@ -17,7 +18,7 @@ from learners.functional.layers.patches import Geometry
 
 
 class Moments(NamedTuple):
-    """The statistics that one batch-norm layer uses for each task."""
+    """The statistics that one normalisation layer uses for each task."""
 
     mean: Tensor  # [tasks, 1, channels]
     variance: Tensor
@@ -27,8 +28,10 @@ def linear(inputs: Tensor, weight: Weight, bias: Tensor | None, tasks: int) -> T
     rows = inputs.reshape(tasks, -1, inputs.shape[-1])
     if isinstance(weight, Factored):
         outputs = weight.apply(rows)
-    else:
-        outputs = rows @ (weight.squeeze(0) if len(weight) == 1 else weight).mT
+    elif len(weight) == 1:
+        outputs = functional.linear(rows, weight.squeeze(0))
+    else:  # In this order, the weight's gradient lies in memory as the weight does.
+        outputs = (weight @ rows.mT).mT.contiguous()
     return _affine(outputs, None, bias).reshape(*inputs.shape[:-1], -1)
 
 
@@ -44,14 +47,22 @@ def moments(inputs: Tensor, tasks: int, row_weights: Tensor | None = None) -> Mo
     """
     values = _channel_rows(inputs, tasks)
     if row_weights is None or len(inputs) % row_weights.numel():  # a model may have dropped rows, such as padding
-        return Moments(*_Moments.apply(values, (1,)))
+        return Moments(*_Moments.apply(values, 1))
     positions = values.shape[1] // row_weights.shape[1]
     weights = row_weights.repeat_interleave(positions, dim=1)[:, None] / positions
     mean = weights @ values
     return Moments(mean, weights @ (values - mean).square())
 
 
-def batch_norm(
+def group_moments(inputs: Tensor, groups: int) -> Moments:
+    """For each row and channel, the statistics of its group. Going by whole channels first is several times faster."""
+    means, variances = (part.view(len(inputs), groups, -1) for part in moments(inputs, len(inputs)))
+    mean = means.mean(2, keepdim=True)
+    variance = (variances + (means - mean).square()).mean(2, keepdim=True)
+    return Moments(*(part.expand_as(means).reshape(len(inputs), 1, -1) for part in (mean, variance)))
+
+
+def normalise(
     inputs: Tensor, statistics: Moments, weight: Tensor | None, bias: Tensor | None, eps: float, tasks: int
 ) -> Tensor:
     scale = (statistics.variance + eps).rsqrt()
@@ -64,25 +75,19 @@ def batch_norm(
 def layer_norm(
     inputs: Tensor, shape: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float, tasks: int
 ) -> Tensor:
-    rows = _standardised(inputs.reshape(tasks, -1, prod(shape)), (2,), eps)
-    return _affine(rows, weight, bias).reshape(inputs.shape)
-
-
-def group_norm(
-    inputs: Tensor, groups: int, weight: Tensor | None, bias: Tensor | None, eps: float, tasks: int
-) -> Tensor:
-    grouped = _standardised(_channel_rows(inputs, len(inputs)).unflatten(2, (groups, -1)), (1, 3), eps)
-    return _from_rows(_affine(grouped.reshape(tasks, -1, inputs.shape[1]), weight, bias), like=inputs)
+    rows = inputs.reshape(tasks, -1, prod(shape))
+    mean, variance = _Moments.apply(rows, 2)
+    return _affine((rows - mean) * (variance + eps).rsqrt(), weight, bias).reshape(inputs.shape)
 
 
 class _Moments(torch.autograd.Function):
     """The derivative that autograd would find passes over the rows seven times. This one does so once."""
 
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor]:
-        mean = rows.mean(axes, keepdim=True, dtype=torch.promote_types(rows.dtype, torch.float32))
+    def forward(ctx: Any, rows: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+        mean = rows.mean(axis, keepdim=True, dtype=torch.promote_types(rows.dtype, torch.float32))
         ctx.save_for_backward(rows, mean)
-        return mean, (rows - mean).square_().mean(axes, keepdim=True)
+        return mean, (rows - mean).square_().mean(axis, keepdim=True)
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
@@ -90,11 +95,6 @@ class _Moments(torch.autograd.Function):
         share = mean.numel() / rows.numel()
         slope = of_variance * (2 * share)
         return (of_mean * share - slope * mean).addcmul(rows, slope), None
-
-
-def _standardised(values: Tensor, axes: tuple[int, ...], eps: float) -> Tensor:
-    statistics = Moments(*_Moments.apply(values, axes))
-    return (values - statistics.mean) * (statistics.variance + eps).rsqrt()
 
 
 def _affine(rows: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:
