@@ -20,9 +20,16 @@ class Lexicon(nn.Module):
         moved = queries.to(self.transform) @ self.transform / self.temperature
         if not nearest.shape[1]:
             return (moved @ self.keys.T).softmax(-1)
-        return (functional.embedding(nearest, self.keys) @ moved[..., None])[..., 0].softmax(-1)
+        return (moved[:, None] @ functional.embedding(nearest, self.keys).mT)[:, 0].softmax(-1)
 
-    def forward(self, queries: Tensor, nearest: Tensor) -> Tensor:
+    def forward(self, words: Tensor, queries: Tensor, nearest: Tensor) -> Tensor:
+        """[tokens, width]. Tokens with the same number in `words` are mixed once."""
+        distinct, places = words.unique(return_inverse=True)
+        tokens = torch.arange(len(words), device=words.device)
+        first = torch.empty_like(distinct).scatter_reduce(0, places, tokens, "amin", include_self=False)
+        return functional.embedding(places, self._mixture(queries[first], nearest[first]))
+
+    def _mixture(self, queries: Tensor, nearest: Tensor) -> Tensor:
         weights = self.attention(queries, nearest)
         if not nearest.shape[1]:
             return weights @ self.universal

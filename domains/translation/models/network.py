@@ -16,7 +16,7 @@ from domains.translation.models.transformer import KeysValues, Stack, sinusoids
 
 
 class UniversalTransformer(TranslationNetwork):
-    """A source is each word's row in `increment` (0 for none), its aligned vector and its nearest English words."""
+    """A source is each word's row in `increment` (0 for none), its number, aligned vector and nearest words."""
 
     inner_only = ("increment.",)
     outer_only = ("lexicon.",)
@@ -32,17 +32,16 @@ class UniversalTransformer(TranslationNetwork):
         self.decoder: Any = decoder
         self.decoder.words = nn.Parameter(torch.randn(vocabulary, self.width) / self.width**0.5)
 
-    def forward(self, own: Tensor, queries: Tensor, nearest: Tensor, target: Tensor) -> Tensor:
+    def forward(self, own: Tensor, words: Tensor, queries: Tensor, nearest: Tensor, target: Tensor) -> Tensor:
         real = target != PAD
         sources, targets = pack(own != PAD, real)
-        memories = self.encode((own, queries, nearest), sources)
+        memories = self.encode((own, words, queries, nearest), sources)
         before = functional.pad(target[:, :-1], (1, 0), value=END)[real]
         states = targets.spread(self.embed(before, targets.positions))
         earlier, source_mask = targets.may_see(targets).tril(), targets.may_see(sources)
         for layer, memory in zip(self.decoder.layers, memories, strict=True):
             states, _ = layer(states, earlier, (memory, source_mask))
-        logits = self.logits(states[targets.slots])
-        losses = functional.cross_entropy(logits, target[real], reduction="none", label_smoothing=self.smoothing)
+        losses = self._losses(states[targets.slots], target[real])
         return losses.new_zeros(real.shape).index_put((real,), losses)
 
     def translate(self, source: Sequence[Tensor], beams: int) -> list[list[int]]:
@@ -53,8 +52,9 @@ class UniversalTransformer(TranslationNetwork):
 
     def encode(self, source: Sequence[Tensor], layout: Layout) -> list[KeysValues]:
         """The source as each decoder layer attends to it."""
-        own, queries, nearest = (tensor[source[0] != PAD] for tensor in source)
-        words = self.lexicon(queries, nearest) + self.increment(own)
+        real = (source[0] != PAD).nonzero(as_tuple=True)
+        own, *described = (tensor[real] for tensor in source)
+        words = self.lexicon(*described) + self.increment(own)
         states, mask = layout.spread(self._placed(words, layout.positions)), layout.may_see(layout)
         for layer in self.encoder.layers:
             states, _ = layer(states, mask)
@@ -66,6 +66,13 @@ class UniversalTransformer(TranslationNetwork):
 
     def logits(self, states: Tensor) -> Tensor:
         return functional.linear(self.decoder.norm(states), self.decoder.words)
+
+    def _losses(self, states: Tensor, wanted: Tensor) -> Tensor:
+        """Cross-entropy with label smoothing. The mean logit is that of the mean word, which spares a large sum."""
+        normed, words = self.decoder.norm(states), self.decoder.words
+        plain = functional.cross_entropy(functional.linear(normed, words), wanted, reduction="none")
+        margins: Tensor = (normed * (functional.embedding(wanted, words) - words.mean(0))).sum(1)
+        return plain + self.smoothing * margins
 
     def _placed(self, words: Tensor, positions: Tensor) -> Tensor:
         placed: Tensor = words * self.width**0.5 + sinusoids(positions, self.width)

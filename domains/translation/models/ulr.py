@@ -168,7 +168,7 @@ class _Words(Sentences):
         rows = np.zeros(len(self._words) + 1, np.int64)
         rows[[self._numbers.get(word, PAD) for word in known]] = np.arange(1, len(known) + 1)
         rows[PAD] = PAD
-        return tuple(torch.from_numpy(table[numbers]) for table in (rows, self._queries, self._nearest))
+        return tuple(map(torch.from_numpy, (rows[numbers], numbers, self._queries[numbers], self._nearest[numbers])))
 
 
 def _subwords(texts: Sequence[str], size: int) -> str:

@@ -144,7 +144,7 @@ def test_a_words_nearest_universal_token_is_its_translation(small, nearest):
     experiment = experiment_of(small, {"model.nearest": nearest, "hardware.device": "cpu"})
     english, lexicon = experiment.domain.codec.english, experiment.build_engine().model.lexicon
     sentences = experiment.recipe.model.sentences(english, "yy", ["yydog yyoften yymary"], keep=False)
-    _, queries, candidates = (tensor[0] for tensor in sentences.inputs(np.arange(1), ()))
+    _, _, queries, candidates = (tensor[0] for tensor in sentences.inputs(np.arange(1), ()))
     best = lexicon.attention(queries, candidates).argmax(1)
     chosen = candidates[range(3), best] if nearest else best
     assert [english.universal[number] for number in chosen] == ["dog", "often", "mary"]
@@ -291,7 +291,7 @@ def test_an_encoder_gives_vectors_also_for_words_first_seen_in_prediction(small,
         stepladder.evaluate(tmp_path / "run")
     folder.rename(tmp_path / "gone")
     config = (predictor := stepladder.Predictor.load(tmp_path / "model")).config
-    own, queries, _ = config.model.sentences(config.codec.english, "", ["xxtom xxdog"], False).inputs(
+    own, _, queries, _ = config.model.sentences(config.codec.english, "", ["xxtom xxdog"], False).inputs(
         np.arange(1), config.codec.own_words
     )
     assert (own[0] > 0).tolist() == [True, False]
