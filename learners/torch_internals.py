@@ -7,7 +7,7 @@ exception is `TorchDispatchMode`, which PyTorch's manual tells users to import f
 import os
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import cache
 from pkgutil import resolve_name
 from typing import Any
@@ -15,7 +15,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.fx import GraphModule
-from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 NAMES = {
@@ -29,6 +28,7 @@ NAMES = {
     "onednn_linear": "torch:ops.mkldnn._linear_pointwise",
     "store": "torch._inductor.inductor_prims:force_stride_order",
     "trace": "torch.fx.experimental.proxy_tensor:make_fx",
+    "transformed": "torch._C:_are_functorch_transforms_active",
     "version": "torch:Tensor._version",
 }
 
@@ -98,22 +98,9 @@ def watching_kernels(watch: Callable[[str, tuple[Any, ...], Any], object]) -> Ab
     return Watcher()  # type: ignore[no-untyped-call]
 
 
-def onednn_linear() -> AbstractContextManager[Any]:
-    """Within this context, linear layers that need no gradient use oneDNN if the processor has AVX-512.
-
-    On AMD's Zen 5 its float32 product is twice as fast as the default one.
-    """
-    product = find("onednn_linear")
-
-    class Swap(TorchFunctionMode):
-        def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if func is nn.functional.linear and len(args) == 3 and not torch.is_grad_enabled():
-                inputs, weight, _ = args
-                if inputs.is_cpu and inputs.dtype == torch.float32 and min(inputs.ndim, weight.ndim) > 1:
-                    return product(*(each if each is None else each.contiguous() for each in args), "none", [], "")
-            return func(*args, **(kwargs or {}))
-
-    return Swap() if product and torch.backends.cpu.get_cpu_capability() == "AVX512" else nullcontext()
+def is_transformed() -> bool:
+    """Whether a transform such as vmap is running. If PyTorch cannot tell, one always is."""
+    return not (active := find("transformed")) or bool(active())
 
 
 def can_trace() -> bool:

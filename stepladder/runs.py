@@ -1,13 +1,11 @@
 """Training a run, and opening one again."""
 
-from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
 from domains.capabilities import Measure
 from domains.progress import note
 from learners import Engine
-from stepladder.artifacts.files import exclusive
 from stepladder.artifacts.records import Manifest, Result
 from stepladder.artifacts.run_folder import RunFolder
 from stepladder.artifacts.seen import Seen
@@ -29,6 +27,7 @@ from stepladder.training.history.starting import start_or_resume
 from stepladder.training.intervals import summarise
 from stepladder.training.protocols.further import FurtherScores, check_further, score_further
 from stepladder.training.resuming import check_unchanged, continuation
+from stepladder.training.runtime.ahead import compiling_ahead
 from stepladder.training.runtime.execution import apply_execution
 from stepladder.training.runtime.hardware import torch_settings
 from stepladder.training.runtime.workers import join_workers
@@ -61,26 +60,25 @@ def train(recipe: RecipeSource, *overrides: Override, out: str | Path, variant: 
         print(result.metrics[result.leading_metric], result.protocol)
     """
     asked = load_recipe(_in_todays_format(recipe), *overrides, variant=variant)
-    with join_workers(asked.hardware) as workers:
-        folder = RunFolder(out, writable=workers.is_rank_zero)
-        with exclusive(folder.path) if folder.writable else nullcontext():
-            going_on = continuation(folder, asked)
-            going_on.recipe.check_extras()
-            codec = folder.codec() if folder.has("last") and going_on.planned_steps else None
-            experiment = Experiment(going_on.recipe, codec, workers).check()
-            if going_on.manifest:
-                check_unchanged(folder, going_on.manifest, experiment)
-            if folder.finished and going_on.planned_steps == asked.steps:
-                return folder.result()
-            engine = experiment.build_engine()
-            run = _Run(folder, *start_or_resume(folder, going_on, experiment, engine))
-            for line in experiment.notes():
-                note(line)
-            apply_execution(run.manifest.execution, engine)
-            with torch_settings(run.manifest.execution.threads, experiment.device):
-                Trainer(experiment, engine).run(folder)
-                _finish(run, Trained(experiment, engine))
+    with join_workers(asked.hardware) as workers, workers.folder(out) as folder:
+        going_on = continuation(folder, asked)
+        going_on.recipe.check_extras()
+        codec = folder.codec() if folder.has("last") and going_on.planned_steps else None
+        experiment = Experiment(going_on.recipe, codec, workers).check()
+        if going_on.manifest:
+            check_unchanged(folder, going_on.manifest, experiment)
+        if folder.finished and going_on.planned_steps == asked.steps:
             return folder.result()
+        engine = experiment.build_engine()
+        run = _Run(folder, *start_or_resume(folder, going_on, experiment, engine))
+        for line in experiment.notes():
+            note(line)
+        apply_execution(execution := run.manifest.execution, engine)
+        with torch_settings(execution.threads, experiment.device):
+            with compiling_ahead(experiment, execution, folder.progress("last").step if folder.has("last") else 0):
+                Trainer(experiment, engine).run(folder)
+            _finish(run, Trained(experiment, engine))
+        return folder.result()
 
 
 def evaluate(run: str | Path, *overrides: Override) -> Result:
@@ -134,14 +132,14 @@ def _finish(run: _Run, trained: Trained) -> None:
     from stepladder.report.pages import run_page  # matplotlib is slow to import
 
     folder, (experiment, engine) = run.folder, trained
-    experiment.workers.wait()
+    experiment.workers.update_copies(folder)
     load_weights(engine, folder.load("best")[0])
     scores, further = _final_scores(run, trained)
     if experiment.workers.is_rank_zero:
         result = _result(run, trained, scores, further)
         values = {name: measure.values.tolist() for name, measure in (scores | further.measures).items()}
         folder.finish(result, values, calibrate(experiment, engine), run_page(experiment, result, folder.log()))
-    experiment.workers.wait()
+    experiment.workers.update_copies(folder)
 
 
 def _final_scores(run: _Run, trained: Trained) -> tuple[dict[str, Measure], FurtherScores]:

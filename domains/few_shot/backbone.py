@@ -102,6 +102,9 @@ class BackboneModel(Model):
 class Projected(nn.Module):
     """A backbone's trainable part, a projection and a head. The projection starts as the identity."""
 
+    keeps_rows_apart = True
+    """Rows meet only in batch norm. The engine cannot find that out for itself in a Transformer."""
+
     def __init__(self, body: Backbone, outputs: int) -> None:
         super().__init__()
         self.body, self.projection = body, nn.Linear(body.features, body.features)

@@ -9,17 +9,15 @@ from torch import Tensor
 
 from curricula.randomness import Indices
 
-_BATCH = 16  # Larger batches of images no longer fit in the processor's cache.
-
 
 class RememberedFeatures:
-    """Gives the features [..., width] of numbered rows [...]. `encode` is asked for each row once."""
+    """Gives the features [..., width] of numbered rows [...]. `encode` is asked for each row once, in batches."""
 
-    def __init__(self, encode: Callable[[Indices], Tensor]) -> None:
-        self._encode, self._known = encode, dict[int, Tensor]()
+    def __init__(self, encode: Callable[[Indices], Tensor], batch: int) -> None:
+        self._encode, self._batch, self._known = encode, batch, dict[int, Tensor]()
 
     def __getitem__(self, rows: Indices) -> Tensor:
         wanted = rows.ravel().tolist()
-        for batch in batched(sorted(set(wanted) - self._known.keys()), _BATCH):
+        for batch in batched(sorted(set(wanted) - self._known.keys()), self._batch):
             self._known.update(zip(batch, self._encode(np.array(batch)), strict=True))
         return torch.unflatten(torch.stack([self._known[row] for row in wanted]), 0, rows.shape)

@@ -1,6 +1,6 @@
 """Few-shot text classification."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from statistics import fmean
@@ -8,12 +8,13 @@ from statistics import fmean
 import torch
 from torch import Tensor, nn
 
-from curricula import Catalog, EpisodeSpec
+from curricula import Catalog, Episodes, EpisodeSpec
 from curricula.randomness import Indices
 from domains.codec import Codec, ReadOptions, Support
 from domains.domain import Draw, Split
 from domains.few_shot.backbone import Projected, Vectors
 from domains.few_shot.codec import FewShotCodec
+from domains.few_shot.features import RememberedFeatures
 from domains.few_shot.items import LabelledItem
 from domains.few_shot.teacher import PretrainedTeacher
 from domains.few_shot.user_dataset import LabelColumns, UserDataset
@@ -27,6 +28,8 @@ from domains.text.encoder import Encoder
 from domains.text.features import frozen_part, text_teacher
 from domains.text.model import text_model
 from domains.text.tokens import PAD
+
+_BATCH = 256
 
 
 class Texts(TextCodec, FewShotCodec, name="texts"):
@@ -91,6 +94,13 @@ class FewShotText(UserDataDomain):
         places = tokens.places(items)
         states = torch.from_numpy(self._frozen_part(draw.split, layers, length)[places])
         return (states.masked_fill_(torch.from_numpy(places < 0)[..., None], torch.nan),)
+
+    def feature_episodes(
+        self, split: Split, encode: Callable[[Sequence[Tensor]], Tensor]
+    ) -> Callable[[Draw], Episodes[Tensor]]:
+        whole = Draw(split, EpisodeSpec({}), 0, 0, range(1))
+        features = RememberedFeatures(lambda items: encode(self.inputs(whole, items[None]))[0], _BATCH)
+        return lambda draw: self._episodes(draw, lambda _, items: (features[items],))
 
     def input_shape(self) -> tuple[int, ...]:
         return (self.codec.tokens.length,)

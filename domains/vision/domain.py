@@ -33,6 +33,8 @@ from domains.vision.models import FeedForward
 from domains.vision.resolution import check_size, resized
 from domains.vision.store import FileListing, ImageStore, Listing
 
+_BATCH = 16  # Larger batches of images no longer fit in the processor's cache.
+
 Listings = Callable[[Split], Listing | FileListing]
 _Columns = Callable[[Sequence[str]], Mapping[str, Callable[[], dict[str, float]]]]
 
@@ -208,7 +210,7 @@ class ImageDomain(Classification):
     def feature_episodes(
         self, split: Split, encode: Callable[[Sequence[Tensor]], Tensor]
     ) -> Callable[[Draw], Episodes[Tensor]]:
-        features = RememberedFeatures(lambda rows: encode([self._rows_as_inputs(split, rows[None], None)])[0])
+        features = RememberedFeatures(lambda rows: encode([self._rows_as_inputs(split, rows[None], None)])[0], _BATCH)
         return lambda draw: self._episodes(draw, lambda draw, items: (features[self._turned(draw, items)],))
 
     def class_count(self) -> int:

@@ -1,7 +1,7 @@
 """Runs a learner on a model: splits a step's tasks into passes, and compiles the shapes it is told to."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from copy import copy, deepcopy
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ from learners.base import Learner, Lesson, Loss, Microbatch, Outcome, Predict
 from learners.engine.compiled import CompiledPasses
 from learners.engine.cost import StepCost, shape_name
 from learners.engine.flops import count_flops
+from learners.engine.onednn import onednn_linear
 from learners.engine.stages import Stage, set_up_stages, stage_name
 from learners.functional.layers.factored import Weights
 from learners.functional.network import Network, input_of, run_plainly
@@ -64,6 +65,8 @@ class Engine(nn.Module):
         self._let_learn(*self._stages.values())
         self.meta_parameters = [tensor for tensor in self._tensors if tensor.requires_grad]
         """All that the outer loop changes, under any of the learners."""
+        self.published = frozenset[str]()
+        """The names of the parameters that stay as a pretrained model's publisher has them."""
         self.routes: Mapping[str, Route] = {}
         """How each shape of step runs, by its `cost.shape_name`, where that has been decided already."""
         self.threads: int | None = None
@@ -74,6 +77,8 @@ class Engine(nn.Module):
         """The bytes that the tasks under way should fit in."""
         self.in_bfloat16 = False
         """Whether the products and convolutions of training run in it."""
+        self.on_onednn = False
+        """Whether the large linear layers of training use oneDNN's product."""
         self.by_objective: dict[str, float] = {}
         """Each objective's unweighted loss in the latest `backward`, where the learner gives those."""
         self._compiled: CompiledPasses | None = None
@@ -124,7 +129,7 @@ class Engine(nn.Module):
     def flops(self, episodes: Episodes[Tensor], progress: float = 0.0, backward: bool = True) -> int:
         """The floating-point operations of `backward` on these episodes, or else of `losses`. Nothing changes."""
         twin = copy(self)
-        twin.by_objective, twin.in_bfloat16 = {}, False
+        twin.by_objective, twin.in_bfloat16, twin.on_onednn = {}, False, False
         seeds = torch.zeros(len(episodes.support.targets), dtype=torch.long)
         learner, _, passes = twin._training(episodes, progress, None, seeds)
         self.network.train(False)  # which runs the same products, and leaves running statistics alone
@@ -188,7 +193,8 @@ class Engine(nn.Module):
     def head_only(self) -> "Engine | None":
         """An engine that evaluates in the same way on `features`, if those are the same in every episode."""
         network = self.network
-        fixed = network.probe.stackable and (not network.norms or network.norm in ("frozen", "population"))
+        rows_apart = network.probe.stackable or getattr(self.model, "keeps_rows_apart", False)
+        fixed = rows_apart and (not network.norms or network.norm in ("frozen", "population"))
         if not (fixed and self.method.needs_only_features() and network.has_linear_head and network.ends_in_head):
             return None
         head = deepcopy(self.model.get_submodule(network.head))
@@ -243,7 +249,7 @@ class Engine(nn.Module):
 
     def _outcome(self, learner: Learner, tensors: Sequence[Tensor], work: Microbatch) -> Outcome:
         lower = partial(torch.autocast, work.scalars.device.type, torch.bfloat16, cache_enabled=False)
-        with lower() if self.in_bfloat16 else nullcontext(), self.network.seeded(work.seeds):
+        with lower() if self.in_bfloat16 else onednn_linear(self.on_onednn), self.network.seeded(work.seeds):
             return learner.train(self._lesson(self._stage(work.episodes.spec), tensors, work.episodes, work.scalars))
 
     def _stage(self, spec: EpisodeSpec) -> Stage:

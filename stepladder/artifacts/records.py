@@ -81,6 +81,8 @@ class Execution(BaseModel):
     parallel_passes: dict[str, int] = Field(default_factory=dict)
     """For each shape that is compiled, the passes that run side by side."""
     workers: int = 1
+    onednn: bool = False
+    """Whether large linear layers train on oneDNN's product."""
 
 
 class HeadShapes(BaseModel):

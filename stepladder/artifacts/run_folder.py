@@ -26,12 +26,14 @@ from stepladder.config.recipe import Recipe
 
 Checkpoint = Literal["best", "last", "runner-up"]
 
-_CHECKPOINTS = ("best.safetensors", "last.safetensors", "runner-up.safetensors")
+_CHECKPOINTS = ("last.safetensors", "best.safetensors", "runner-up.safetensors")
 _RESULTS = ("result.json", "scores.json", "calibration.json", "report.html")
+# In the order of writing, so that a copy that is cut short is still a run that can go on.
+_FILES = ("recipe.yaml", "seen.safetensors", "kit.json", "run.json", "log.jsonl", *_CHECKPOINTS[::-1], *_RESULTS[::-1])
 
 
 class RunFolder:
-    """Reads and writes a run's files. Of a run's workers, all read and one writes: the others' writes do nothing."""
+    """Reads and writes a run's files. Of a run's workers one writes, and the others' writes do nothing."""
 
     def __init__(self, path: str | Path, writable: bool = True) -> None:
         self.path, self.writable = Path(path).expanduser(), writable
@@ -75,6 +77,19 @@ class RunFolder:
     def reopen(self) -> None:
         """Remove the results, so that the run can go on."""
         for name in _RESULTS if self.writable else ():
+            (self.path / name).unlink(missing_ok=True)
+
+    def contents(self) -> dict[str, bytes]:
+        """The run's files by name, to send to a machine that cannot see this folder."""
+        paths = [*self.path.glob("tensorboard/*"), *(self.path / name for name in _FILES)]
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in paths if path.is_file()}
+
+    def receive(self, contents: Mapping[str, bytes]) -> None:
+        """Become a copy of the run with these `contents`."""
+        for name, content in contents.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(self.path / name, content)
+        for name in _FILES - contents.keys():
             (self.path / name).unlink(missing_ok=True)
 
     def recipe(self, follow_moves: bool = True) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from curricula import StepladderError
 from curricula.catalog import Numbers, Question
+from learners import Engine
 
 # The prefixes of a checkpoint's other tensors.
 _OPTIMIZER, EMA, _OBSERVATIONS = "optimizer.", "average.", "observations."
@@ -19,12 +20,20 @@ def weights_of(module: nn.Module) -> dict[str, Tensor]:
     return dict(module.named_parameters()) | dict(module.named_buffers())
 
 
+def own_weights(engine: Engine) -> dict[str, Tensor]:
+    """What a checkpoint holds: all but the published weights, which the run names by their revision."""
+    return {name: tensor for name, tensor in weights_of(engine).items() if name not in engine.published}
+
+
 def plain(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
 
 
 def load_weights(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
-    current, others = weights_of(module), (_OPTIMIZER, EMA, _OBSERVATIONS, _STAGES)
+    """An engine has its published weights already, so those may be absent."""
+    absent = module.published - tensors.keys() if isinstance(module, Engine) else ()
+    current = {name: tensor for name, tensor in weights_of(module).items() if name not in absent}
+    others = _OPTIMIZER, EMA, _OBSERVATIONS, _STAGES
     saved = {name: tensor for name, tensor in tensors.items() if name in current or not name.startswith(others)}
     for name in current | saved:
         old, new = (list(side[name].shape) if name in side else "absent" for side in (saved, current))

@@ -23,7 +23,7 @@ Cluster = Annotated[
     Option(
         "--ray",
         metavar="ADDRESS",
-        help="Train on the Ray cluster at this address, or auto. All its machines must share the folder --out.",
+        help="Train on the Ray cluster at this address, or auto.",
     ),
 ]
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from domains.few_shot.backbone import logits_of
 from domains.few_shot.codec import FewShotCodec
-from learners.torch_internals import onednn_linear
+from learners.engine.onednn import onednn_linear, onednn_pays
 from stepladder.prediction.heads.head import Vectors
 
 # The network itself stays on the CPU, where it is saved, exported and adapted again.
@@ -33,7 +33,7 @@ def vectors_of(network: nn.Module, codec: FewShotCodec, prepared: Sequence[Any])
 def running(network: nn.Module) -> Iterator[nn.Module]:
     """The network, without gradients and on the GPU if there is one. It takes its inputs from any device."""
     if _device() == "cpu":
-        with torch.no_grad(), onednn_linear():
+        with torch.no_grad(), onednn_linear(onednn_pays(network)):
             yield network
         return
     if network not in _GPU_COPIES:

@@ -24,8 +24,8 @@ from stepladder.artifacts.tensors import (
     load_weights,
     observations_as_tensors,
     observations_in,
+    own_weights,
     state_of,
-    weights_of,
 )
 from stepladder.training.ema import Ema
 from stepladder.training.evaluator import leading_metric, protocol, score_episodes
@@ -58,13 +58,12 @@ class Trainer:
         """Train to the end, from the folder's last checkpoint if it has one."""
         self._measure_population()
         if not self.recipe.steps:
-            folder.save("best", weights_of(self.engine), self.progress)
+            folder.save("best", own_weights(self.engine), self.progress)
             folder.save("last", {}, self.progress)
             folder.write_log([])
             return
         if folder.has("last"):
             self._restore(folder)
-        self.experiment.workers.wait()  # nothing is written until all have read
         recipe, progress = self.recipe, self.progress
         if progress.logged_step < progress.step:
             folder.rename("runner-up", to="best")
@@ -181,7 +180,7 @@ class Trainer:
             if best and only_at_end and len(progress.log) > 1:
                 folder.rename("best", to="runner-up")
             if best:
-                folder.save("best", weights_of(self.engine), progress)
+                folder.save("best", own_weights(self.engine), progress)
             folder.write_log(progress.log)
             if only_at_end:
                 self._ema.swap_in(False)
@@ -222,7 +221,7 @@ class Trainer:
         self.progress.scheduler = self.experiment.scheduler.state
         state = state_of(list(self.optimizers.values())) | self._ema.tensors
         state |= observations_as_tensors(self.experiment.scheduler.observations)
-        folder.save("last", weights_of(self.engine) | state, self.progress)
+        folder.save("last", own_weights(self.engine) | state, self.progress)
 
     def _restore(self, folder: RunFolder) -> None:
         tensors, self.progress = folder.load("last")

@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from PIL import Image
@@ -18,6 +19,10 @@ import stepladder
 from domains import Model
 from learners.engine.compiler import can_compile
 from stepladder.artifacts.run_folder import RunFolder
+from stepladder.training.experiment import Experiment
+from stepladder.training.runtime.ahead import compiling_ahead
+from stepladder.training.runtime.execution import apply_execution, plan_execution
+from stepladder.training.runtime.hardware import torch_settings
 from stepladder.training.trainer import Trainer
 
 TWO_AXES = (
@@ -300,6 +305,23 @@ def test_a_compiled_run_resumes_exactly_and_agrees_with_an_uncompiled_one(recipe
         stepladder.train(recipe, *small, "hardware.compile=true", out=tmp_path / "broken")
     stepladder.train(recipe, *small, "hardware.compile=true", out=tmp_path / "broken")
     assert_same_weights(tmp_path / "whole", tmp_path / "broken")
+
+
+@pytest.mark.skipif(torch.cuda.is_available() or not can_compile(), reason="only a CPU's steps need the compiler")
+def test_a_second_process_compiles_the_next_level(recipe, tmp_path, monkeypatch):
+    settings = {"model.widths": [7], "learner.type": "protonet", "hardware": {"compile": True, "threads": 2}}
+    experiment = Experiment(stepladder.load_recipe(recipe, settings, "curriculum.support.difficulty.multiplier=2"))
+    engine, others = experiment.build_engine(), set(psutil.Process().children())
+    apply_execution(execution := plan_execution(experiment, engine), engine)
+    with compiling_ahead(experiment, execution, step=experiment.recipe.steps - 1):
+        assert set(psutil.Process().children()) == others  # No level is left.
+    monkeypatch.setattr(os, "setpriority", lambda *_: None, raising=False)  # Other tests leave no idle time.
+    with compiling_ahead(experiment, execution, step=0):
+        (helper,) = set(psutil.Process().children()) - others
+        assert helper.wait(200) == 0
+    monkeypatch.setattr("torch._inductor.graph.GraphLowering.run", lambda *_: pytest.fail("It was not cached."))
+    with torch_settings(execution.threads, "cpu"):
+        assert engine.backward(experiment.episodes(experiment.training_draw(experiment.target))).isfinite().all()
 
 
 def test_a_short_run_is_not_compiled(run):

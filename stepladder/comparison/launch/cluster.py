@@ -1,10 +1,14 @@
-"""Jobs on a Ray cluster. A job whose worker dies starts again on another, from its last checkpoint."""
+"""Jobs on a Ray cluster. A job whose worker dies starts again on another.
+
+A worker that can see the run's folder trains in it. Any other trains in a copy, and sends that back.
+"""
 
 import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
 
 from curricula import StepladderError
@@ -33,20 +37,32 @@ def on_cluster(jobs: Mapping[Path, Job], address: str, most: int | None) -> Iter
             max_retries=_RETRIES,
             max_calls=1,  # a fresh process has no plug-in or setting of an earlier job
             runtime_env={"env_vars": forwarded_variables()},
-        )(run_job_in_own_process)
+        )(_run_anywhere)
         waiting, running = list(jobs), dict[Any, Path]()
         while waiting or running:
             while waiting and len(running) < (most or len(jobs)):
                 path = waiting.pop(0)
-                running[remote.remote(jobs[path])] = path
+                path.parent.mkdir(parents=True, exist_ok=True)
+                marker = stack.enter_context(NamedTemporaryFile(prefix=".shared-", dir=path.absolute().parent))
+                running[remote.remote(jobs[path], marker.name, RunFolder(path).contents())] = path
             (done,), _ = ray.wait(list(running))
             path = running.pop(done)
             try:
-                cause = ray.get(done)
+                cause, copy = ray.get(done)
             except ray.exceptions.RayError as error:
-                cause = " ".join(str(error).split())
-            unseen = not cause and not RunFolder(path).finished
-            yield path, "It finished on a machine that does not share this folder." if unseen else cause
+                cause, copy = " ".join(str(error).split()), {}
+            if copy:
+                RunFolder(path).receive(copy)
+            yield path, cause
+
+
+def _run_anywhere(job: Job, marker: str, contents: Mapping[str, bytes]) -> tuple[str | None, dict[str, bytes]]:
+    """The cause of any failure and, if this machine cannot see the `marker` beside the run, the run's files."""
+    if os.path.exists(marker):  # noqa: PTH110, as Python 3.12's `Path.exists` raises on a folder that may not be read
+        return run_job_in_own_process(job), {}
+    with TemporaryDirectory(prefix="stepladder-") as scratch:
+        (folder := RunFolder(scratch)).receive(contents)
+        return run_job_in_own_process(job._replace(out=scratch)), folder.contents()
 
 
 def forwarded_variables() -> dict[str, str]:

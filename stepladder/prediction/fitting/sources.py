@@ -23,6 +23,7 @@ from stepladder.config.overlays import Layer, Override, override_layer, validate
 from stepladder.config.recipe import Recipe
 from stepladder.config.registry import recipe_names
 from stepladder.prediction.predictor import Predictor, is_predictor, restore_if_missing
+from stepladder.training.history.published import best_weights
 
 NO_INNER_LOOP = (Ridge, ProtoNet)
 """The learners that leave the network as it is, and build a head from its features."""
@@ -98,7 +99,7 @@ def _from_run(folder: RunFolder, overrides: Sequence[Override]) -> Source:
         engine = Engine(learner, network, codec.loss, shapes.class_count)
     engine.seed = recipe.seed
     # A learner may have parameters that only training uses, and an engine without example inputs lacks those.
-    saved, wanted = folder.load("best")[0], weights_of(engine)
+    saved = best_weights(folder, wanted := weights_of(engine))
     load_weights(engine, {name: saved[name] for name in saved if name in wanted or name.startswith("model.")})
     calibration = folder.calibration() if learner == recipe.learner else Calibration()
     return Source(bundle, shapes, learner, engine, calibration, encoding)

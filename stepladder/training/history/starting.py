@@ -54,14 +54,17 @@ def start_or_resume(
         classes=classes,
         pinned=going_on.pinned,
     )
-    workers.wait()  # Nothing is written until all have read.
+    for rank, theirs in enumerate(fingerprints := workers.gather(manifest.fingerprint)):
+        if differing := [name for name in theirs if theirs[name] != fingerprints[0].get(name)]:
+            raise StepladderError(
+                f"Workers 0 and {rank} disagree on the {differing[0]} fingerprint. "
+                "Give every machine the same data, plug-ins and pretrained model."
+            )
     folder.reopen()
     if not saved:
         folder.remove("last")  # A run of no steps has left nothing to go on from.
     folder.start(recipe, manifest, seen, bundle)
-    workers.wait()
-    if not all(workers.gather(folder.started)):
-        raise StepladderError(f"Not every worker can see {folder.path}. Put --out on a file system that they share.")
+    workers.update_copies(folder)
     return manifest, seen
 
 

@@ -7,9 +7,10 @@ from domains.capabilities import CachesFeatures
 from learners import Engine
 from stepladder.artifacts.run_folder import RunFolder
 from stepladder.artifacts.seen import Seen
-from stepladder.artifacts.tensors import load_weights
+from stepladder.artifacts.tensors import load_weights, weights_of
 from stepladder.training.experiment import Experiment
 from stepladder.training.history.leaks import check_unseen, seen_by
+from stepladder.training.history.published import best_weights
 
 _BODY = "model.body."
 
@@ -27,7 +28,7 @@ def start_from(source: RunFolder, experiment: Experiment, engine: Engine) -> See
         ours, theirs = (codec and codec.vocabulary() for codec in (experiment.codec, source.codec()))
         if ours != theirs:
             raise StepladderError(f"{source.path} has another vocabulary. Give both runs the same pretrained encoder.")
-        tensors = source.load("best")[0]
+        tensors = best_weights(source, (_BODY + name for name in weights_of(body)))
         load_weights(body, {name.removeprefix(_BODY): tensors[name] for name in tensors if name.startswith(_BODY)})
     except StepladderError as error:
         raise StepladderError(f"start_from: {error}") from None

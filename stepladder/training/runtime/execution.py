@@ -1,44 +1,59 @@
 """Decides how a run's steps are computed, from the recipe and the hardware alone."""
 
-from collections import defaultdict
 from functools import cache
+from typing import NamedTuple
 
 import torch
 
 from curricula import EpisodeSpec, StepladderError, phases
 from domains.progress import note
-from learners import Engine, Route
+from learners import Engine, Learner, Route
 from learners.engine.compiler import can_compile
 from learners.engine.cost import shape_name
+from learners.engine.onednn import onednn_pays
 from stepladder.artifacts.records import Execution
 from stepladder.training.experiment import Experiment
 
 _INPUT_GIB = 4  # what a step's inputs may take, unless hardware.memory allows more
 
 
-def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
-    """For each shape of step, decide how many tasks share a pass and whether it is compiled."""
-    recipe = experiment.recipe
-    repeats, shapes = defaultdict[str, float](float), {}
-    for phase in phases(experiment.scheduler) if recipe.steps else ():
-        for spec, progress, steps in experiment.learners.during(phase):
+class Shape(NamedTuple):
+    """Steps that do the same computation."""
+
+    spec: EpisodeSpec
+    learner: Learner
+    progress: float
+    """The share of training that is done at one of them."""
+    steps: float
+    """How many of them are expected."""
+
+
+def step_shapes(experiment: Experiment, since: int = 0) -> dict[str, Shape]:
+    """By name, the shapes of the phases that have not ended at this step, in the order in which they come up."""
+    shapes: dict[str, Shape] = {}
+    for phase in phases(experiment.scheduler) if experiment.recipe.steps else ():
+        for spec, progress, steps in experiment.learners.during(phase) if phase.stop > since else ():
             configured = experiment.learners.of(spec)
             name = shape_name(spec, learner := configured.at(progress), configured)
-            repeats[name] += steps
-            shapes[name] = spec, learner
+            shapes[name] = Shape(spec, learner, progress, steps + (shapes[name].steps if name in shapes else 0))
+    return shapes
 
+
+def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
+    """For each shape of step, decide how many tasks share a pass and whether it is compiled."""
+    recipe, shapes = experiment.recipe, step_shapes(experiment)
     threads, tasks_per_pass, parallel = recipe.hardware.threads or torch.get_num_threads(), {}, {}
     # The weights of joint objectives may change at every step.
     steady = not any(axis.joint for axis in recipe.curriculum.values())
     can_run = cache(lambda: _can_compile(experiment.device))
     choice = recipe.hardware.compile
-    for name, (spec, learner) in shapes.items():
+    for name, (spec, learner, _, steps) in shapes.items():
         _check_memory(experiment, spec)
         cost = engine.cost(learner, experiment.episodes(experiment.training_draw(spec)))
-        wanted = cost.pays_to_compile(round(repeats[name])) if choice == "auto" else choice
+        wanted = cost.pays_to_compile(round(steps)) if choice == "auto" else choice
         if steady and cost.compiles and wanted and can_run():
             parallel[name] = cost.parallel_passes(threads)
-        tasks_per_pass[name] = cost.tasks_per_pass(parallel.get(name, 1))
+        tasks_per_pass[name] = cost.tasks_per_pass(parallel.get(name))
     if choice is True and len(parallel) < len(shapes) and can_run():
         note("hardware.compile: this model, learner or joint curriculum cannot be compiled, so steps run uncompiled.")
     return Execution(
@@ -47,18 +62,19 @@ def plan_execution(experiment: Experiment, engine: Engine) -> Execution:
         tasks_per_pass=tasks_per_pass,
         parallel_passes=parallel,
         workers=experiment.workers.size,
+        onednn=experiment.device == "cpu" and not engine.in_bfloat16 and onednn_pays(engine.model),
     )
 
 
 def apply_execution(execution: Execution, engine: Engine) -> None:
     """Make the engine run its steps as was planned."""
     parallel = execution.parallel_passes if execution.parallel_passes and _can_compile(execution.device) else {}
-    engine.threads = execution.threads
+    engine.threads, engine.on_onednn = execution.threads, execution.onednn
     engine.routes = {
         name: Route(tasks, name in parallel, parallel.get(name, 1)) for name, tasks in execution.tasks_per_pass.items()
     }
     if parallel and execution.device == "cpu":
-        note("Each new shape of step is compiled when it first comes up. That takes about a minute, unless cached.")
+        note("Steps are compiled. The first takes up to a minute, unless it is cached.")
 
 
 def _check_memory(experiment: Experiment, spec: EpisodeSpec) -> None:

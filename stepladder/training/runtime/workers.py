@@ -5,6 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from itertools import count as count_up
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -12,6 +14,8 @@ from torch import Tensor, distributed, nn
 from torch.distributed.rendezvous import rendezvous
 
 from curricula import StepladderError
+from stepladder.artifacts.files import exclusive
+from stepladder.artifacts.run_folder import RunFolder
 from stepladder.config.recipe import Hardware
 from stepladder.training.runtime.hardware import choose_device
 
@@ -44,8 +48,25 @@ class WorkerGroup:
                 distributed.all_gather_object(parts, part)
         return parts
 
-    def wait(self) -> None:
-        self.gather(None)
+    @contextmanager
+    def folder(self, path: str | Path) -> Iterator[RunFolder]:
+        """Rank zero locks the run's folder. The others may be on machines that cannot see it, so each gets a copy."""
+        with ExitStack() as stack:
+            if self.is_rank_zero:
+                stack.enter_context(exclusive((folder := RunFolder(path)).path))
+            else:
+                folder = RunFolder(stack.enter_context(TemporaryDirectory(prefix="stepladder-")), writable=False)
+            self.update_copies(folder)
+            yield folder
+
+    def update_copies(self, folder: RunFolder) -> None:
+        """Give every worker's folder what that of rank zero holds now."""
+        if self.size > 1:
+            message = [folder.contents() if self.is_rank_zero else {}]
+            with _talking():
+                distributed.broadcast_object_list(message, 0)
+            if not self.is_rank_zero:
+                folder.receive(message[0])
 
     def total(self, values: Tensor) -> Tensor:
         if self.size > 1:

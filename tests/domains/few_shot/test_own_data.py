@@ -17,6 +17,7 @@ from domains.text.datasets.intents import TableData
 from domains.text.encoder import Transformer
 from domains.vision.decoding import decode
 from stepladder.artifacts.run_folder import RunFolder
+from stepladder.training.evaluator import score_episodes
 from stepladder.training.experiment import Experiment
 
 QUICK = {"steps": 4, "tasks_per_step": 2, "evaluation": {"every": 2, "episodes": 10}, "hardware.threads": 1}
@@ -35,6 +36,39 @@ def test_the_untrained_start_is_the_frozen_centroid_and_wins_if_training_harms(o
     assert result.metrics["accuracy"] == result.metrics["frozen_centroid"]
     assert [record.step for record in RunFolder(tmp_path / "run").log()] == [0, 2, 4]
     assert sorted(name for names in RunFolder(tmp_path / "run").manifest().classes.values() for name in names) == TOPICS
+
+
+@pytest.mark.parametrize("layers", [0, 1])
+def test_a_run_leaves_frozen_weights_to_their_publisher_and_a_predictor_does_not(own, encoder, tmp_path, layers):
+    copy, run = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
+    settings = own(ROWS), QUICK, {"model": {"name": str(copy), "layers": layers}, "learner": {"type": "protonet"}}
+    result = stepladder.train("text/table", *settings, out=run)
+    parameters = dict(stepladder.load(run).engine.named_parameters())
+    frozen = {name for name, parameter in parameters.items() if not parameter.requires_grad}
+    assert any("embeddings" in name for name in frozen)
+    assert parameters.keys() - RunFolder(run).load("best")[0].keys() == frozen
+    assert not frozen & RunFolder(run).load("last")[0].keys()
+    assert stepladder.evaluate(run).metrics == result.metrics
+
+    stepladder.adapt(run, tmp_path / "own.csv", out=tmp_path / "predictor")
+    shutil.rmtree(copy)
+    kept = dict(stepladder.Predictor.load(tmp_path / "predictor").network.named_parameters("model"))
+    assert all(kept[name].equal(parameters[name].cpu()) for name in frozen)
+    with pytest.raises(StepladderError, match="encoder"):
+        stepladder.adapt(run, tmp_path / "own.csv", out=tmp_path / "another")
+
+
+@pytest.mark.parametrize("layers", [1, None])
+def test_an_evaluation_encodes_each_text_once_and_scores_the_same(own, monkeypatch, layers):
+    changes = {"model.layers": layers, "learner": {"type": "protonet"}}
+    experiment = Experiment(stepladder.load_recipe("text/table", own(ROWS), changes))
+    engine, rows = experiment.build_engine(), []
+    assert engine.head_only()
+    engine.model.projection.register_forward_pre_hook(lambda _, inputs: rows.append(len(inputs[0])))
+    once = score_episodes(experiment, engine, "test", 40)["accuracy"].values
+    assert sum(rows) <= 1 + sum(experiment.domain.class_sizes("test").values())  # One row shows the head its width.
+    monkeypatch.setattr(engine, "head_only", lambda: None)
+    assert once == pytest.approx(score_episodes(experiment, engine, "test", 40)["accuracy"].values)
 
 
 @pytest.mark.parametrize("layers", [0, 1, None])

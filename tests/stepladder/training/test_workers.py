@@ -2,9 +2,12 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -88,6 +91,37 @@ def test_a_dead_worker_stops_the_run_which_then_resumes_on_one(recipe, tmp_path)
     assert_same_run(folder.path, tmp_path / "whole")
 
 
+def on_two_machines(recipe, folders, *arguments):
+    """Each launcher has a working folder of its own, so the two see different files under the same relative paths."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        meeting = ["--nnodes=2", "--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}"]
+    launchers = []
+    for rank, folder in enumerate(folders):
+        folder.mkdir(exist_ok=True)
+        launcher = [sys.executable, "-m", "torch.distributed.run", *meeting, f"--node-rank={rank}"]
+        command = [*launcher, "-m", "stepladder", "train", str(recipe), *arguments, "--out", "run"]
+        launchers.append(subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT))
+    return [(launcher.communicate(timeout=200)[0].decode(), launcher.returncode) for launcher in launchers]
+
+
+def test_machines_with_no_shared_folder_extend_a_run(recipe, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    settings = ["curriculum=null", "optimizer={type: sgd, lr: 0.002, momentum: 0.9}", "evaluation.every=4"]
+    stepladder.train(recipe, *settings, "steps=4", out=first / "run")
+    for said, status in on_two_machines(recipe, [first, second], *settings, "steps=8"):
+        assert status == 0, said
+    assert not list(second.iterdir())
+    stepladder.train(recipe, *settings, "steps=8", out=tmp_path / "whole")
+    assert_same_run(first / "run", tmp_path / "whole")
+
+
+def test_workers_with_different_data_are_refused(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(WorkerGroup, "gather", lambda _, own: [own, own | {"train": "other"}])
+    with pytest.raises(stepladder.StepladderError, match="Workers 0 and 1 disagree on the train fingerprint"):
+        stepladder.train(recipe, out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 def test_more_workers_than_tasks_are_refused(recipe):
     with pytest.raises(stepladder.StepladderError, match="5 workers need at least one task each"):
         Experiment(stepladder.load_recipe(recipe), workers=WorkerGroup(0, 5)).check()
@@ -114,6 +148,15 @@ def test_a_comparison_on_ray_survives_a_killed_worker(recipe, cluster, tmp_path)
         assert not comparing.result().failures
     stepladder.train(recipe, *settings, out=tmp_path / "here")
     assert_same_weights(run, tmp_path / "here")
+
+
+def test_a_ray_worker_that_cannot_see_the_folder_sends_its_run_back(recipe, cluster, tmp_path, monkeypatch):
+    unseen = SimpleNamespace(name=str(tmp_path / "absent"))
+    monkeypatch.setattr("stepladder.comparison.launch.cluster.NamedTemporaryFile", lambda **_: nullcontext(unseen))
+    found = stepladder.compare(recipe, out=tmp_path / "ray", seeds=1, against=["baseline"], ray=cluster)
+    assert not found.failures
+    stepladder.train(recipe, out=tmp_path / "here")
+    assert_same_weights(tmp_path / "ray" / "recipe" / "seed-0", tmp_path / "here")
 
 
 def holds(process, path):
