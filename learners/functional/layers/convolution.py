@@ -26,7 +26,7 @@ def convolve(images: Tensor, weight: Tensor, geometry: Geometry) -> Tensor:
     if torch.is_autocast_enabled(device := images.device.type):  # which does not reach into the derivatives
         images, weight = (operand.to(torch.get_autocast_dtype(device)) for operand in (images, weight))
     images = images.contiguous(memory_format=torch.channels_last)
-    if len(weight) == 1 and not _grey(images, geometry):
+    if len(weight) == 1 and not (_grey(images, geometry) or _slow_gradients(images, geometry)):
         kernels, weight = partial(_native, geometry), weight.squeeze(0)
     else:
         kernels = partial(_for_each_task, geometry)
@@ -37,6 +37,12 @@ def convolve(images: Tensor, weight: Tensor, geometry: Geometry) -> Tensor:
 def _grey(images: Tensor, geometry: Geometry) -> bool:
     """With one channel the native kernels are slow, and cannot tell that the channels come last."""
     return images.shape[1] == 1 and geometry.dilation == (1, 1)
+
+
+def _slow_gradients(images: Tensor, geometry: Geometry) -> bool:
+    """Without AVX-512, the native gradients of a strided convolution lose to products of patches."""
+    plain = geometry.groups == 1 and geometry.dilation == (1, 1) and images.shape[1] >= FEW_CHANNELS
+    return plain and geometry.stride != (1, 1) and images.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX2"
 
 
 def _native(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
@@ -52,8 +58,10 @@ def _native(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, err
 
 def _for_each_task(geometry: Geometry, wanted: int, images: Tensor, weight: Tensor, errors: Tensor) -> Tensor:
     """As products of patches, which are faster than the grouped convolution that this would otherwise be."""
-    if wanted != _WEIGHT and weight.stride(0) == 0 and not _grey(images, geometry):
-        return _native(geometry, wanted, images, weight[0], errors)  # the tasks' weights are still one and the same
+    same_weights = len(weight) == 1 or weight.stride(0) == 0
+    suits_native = wanted == _OUTPUT or (wanted == _INPUT and not _slow_gradients(images, geometry))
+    if same_weights and suits_native and not _grey(images, geometry):
+        return _native(geometry, wanted, images, weight[0], errors)
     if images.shape[1] >= FEW_CHANNELS and images[0].numel() >= _LARGE_MAP:
         return _task_by_task(geometry, wanted, images, weight, errors)
     filters = weight.movedim(2, -1)
