@@ -39,6 +39,7 @@ reference: .venv/installed
 
 benchmark: dev
 	set -e; for name in steps memory interfaces text scale; do $(BIN)/python benchmarks/$$name.py; done
+	$(BIN)/python benchmarks/compiling.py vision/omniglot-ffn steps=30000
 
 $(BIN)/python:
 	"$(or $(FOUND),$(error $(NO_PYTHON)))" -m venv .venv

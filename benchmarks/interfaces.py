@@ -5,6 +5,7 @@ A command is timed whole, from Python's start, with a cache that begins empty. P
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,10 +32,20 @@ COMMANDS = {
     "`plan`, Omniglot": "plan vision/omniglot-ffn",
     "`evaluate`, FFN, 2,000 episodes": "evaluate ffn evaluation.episodes=2000",
     "`compare`, FFN, 4 runs of 200 steps": "compare vision/omniglot-ffn steps=200 --seeds 2 --against baseline --out c",
+    "`plan` with a teacher": "plan vision/glyphs-noisy",
+    "`evaluate` with a further test": "evaluate ffn evaluation.episodes=2000 evaluation.also.more.episode.shots=5",
     "`train text/table`, 10,000 rows": "train text/table data.path=all.csv data.label=category --out table",
-    "`adapt`, 100 texts": "adapt table few.csv --out model",
+    "`inspect`, the same rows": "inspect text/table data.path=all.csv data.label=category",
+    "`adapt` from that run, 100 texts": "adapt table few.csv --out model",
+    "`adapt` with no run, 100 texts": "adapt text/table few.csv data.label=category --out direct",
+    "`adapt` with no run, 50 photos": "adapt vision/folder photos --out signs",
     "`predict`, 1 text": "predict model hello",
-    "`predict`, 10,000 texts": "predict model all.csv",
+    "`predict`, 10,000 texts": "predict model all.csv --out answers.csv",
+    "`predict`, 50 photos": "predict signs photos",
+    "`evaluate` a predictor, 100 texts": "evaluate direct few.csv",
+    "`export`": "export model --out exported",
+    "`predict` with the export, 1 text": "predict exported hello",
+    "`predict` with the export, 10,000 texts": "predict exported all.csv --out fast.csv",
 }
 
 
@@ -56,12 +67,19 @@ def write_tables() -> None:
             csv.writer(file).writerows([header, *chosen])
 
 
+def copy_photos() -> None:
+    for photo in sorted(default_folder("sign-digits").glob("*/*"))[::10]:
+        (folder := Path("photos", photo.parent.name)).mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, folder)
+
+
 def main() -> None:
     print("| Call | Seconds |\n|---|---|")
     os.environ["STEPLADDER_DATA"] = str(default_folder("").absolute())
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         os.environ["STEPLADDER_CACHE"] = f"{scratch}/cache"
         write_tables()
+        copy_photos()
         for name, command in COMMANDS.items():
             show(name, run, command)
         trained, folder = stepladder.load("ffn"), RunFolder("table")
@@ -73,6 +91,7 @@ def main() -> None:
         predictor, texts = stepladder.Predictor.load("model"), Path("all.csv").read_text().splitlines()
         for count in (1, 1000):
             show(f"In Python: `predict`, {count:,}", list, predictor.predict(texts[1 : 1 + count]))
+        print(f"\nThe run on a frozen encoder takes {sum(map(len, folder.contents().values())) / 1e6:.1f} MB.")
 
 
 if __name__ == "__main__":

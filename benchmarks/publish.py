@@ -6,6 +6,7 @@ Any paths after it are first added to the summaries: folders of a `bench` or a r
 import json
 import sys
 from pathlib import Path
+from statistics import fmean
 
 import matplotlib
 from jinja2 import StrictUndefined, Template
@@ -57,6 +58,16 @@ class Figures:
             return NOT_RUN
         return _difference(found.metric, found.arm(over).effect)
 
+    def verdict(self, comparison: str, arm: str = "equal-compute", is_curriculum: bool = False) -> str:
+        """A curriculum's gain and its verdict. The curriculum is the recipe, unless this arm `is_curriculum`."""
+        found = self.comparisons[comparison]
+        effect = found.arm(arm).effect
+        if is_curriculum:
+            verdict = {"better": "worse", "worse": "better"}.get(effect.verdict, effect.verdict)
+            turned = {"difference": -effect.difference, "low": -effect.high, "high": -effect.low, "verdict": verdict}
+            effect = effect.model_copy(update=turned)
+        return f"**{effect.verdict}**, {_difference(found.metric, effect)}"
+
     def arms(self, comparison: str) -> list[Arm]:
         return self.comparisons[comparison].arms
 
@@ -88,6 +99,9 @@ class Figures:
             return NOT_RUN
         score = result.metrics[metric := metric or result.metric]
         return _shown(metric, score.mean, score.ci95)
+
+    def mean(self, names: list[str], metric: str = "accuracy") -> str:
+        return _shown(metric, fmean(self.runs[name].metrics[metric].mean for name in names))
 
     def minutes(self, name: str) -> str:
         return f"{self.runs[name].train_seconds / 60:.0f}" if name in self.runs else ""

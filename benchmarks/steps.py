@@ -6,16 +6,18 @@ The share of the peak is the step's products and convolutions, against a large m
 """
 
 import argparse
+import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from multiprocessing import get_context
+from statistics import median
 
 import torch
 import user_models  # noqa: F401
 from peers import Peers, Step
 from timing import milliseconds, wait_for_gpu
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
 
 from stepladder import load_recipe
 from stepladder.config.recipe import Hardware
@@ -48,6 +50,7 @@ CASES = {
         for body in ("mlp", "lenet", "transformer", "lstm")
     },
 }
+RATIOS = ["× learn2learn", "× fastest", "Uncompiled, × fastest", "% of peak"]
 RIVALS, THREADS = ["learn2learn", "higher", "vmap"], torch.get_num_threads()
 
 
@@ -67,24 +70,42 @@ def rival_step(case: str, name: str) -> Step | None:
     return getattr(Peers(open_case(case)), name)()
 
 
-def run_rival(case: str, name: str) -> bool:
-    """Whether it can run this case."""
-    if step := rival_step(case, name):
-        with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
-            step()
-        wait_for_gpu()
-    return bool(step)
+def runs(case: str, name: str) -> bool:
+    return rival_step(case, name) is not None
 
 
-def flops(step: Step) -> int:
-    with FlopCounterMode(display=False) as counter:
-        step()
-    return counter.get_total_flops()
+def run_rival(case: str, name: str) -> None:
+    with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
+        rival_step(case, name)()
+    wait_for_gpu()
+
+
+def flops(experiment: Experiment) -> int:
+    return experiment.build_engine().flops(experiment.episodes(experiment.training_draw(experiment.target)))
+
+
+def one_run(cases: list[str], peak: float) -> Iterator[tuple[str, dict[str, float]]]:
+    """Each case's row of the table. Every contender is built anew."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:
+
+        def elsewhere(case: str, name: str) -> None:
+            apart.submit(run_rival, case, name).result()
+
+        for case in cases:
+            rivals = {
+                name: partial(elsewhere, case, name) for name in RIVALS if apart.submit(runs, case, name).result()
+            }
+            eager = our_step(experiment := open_case(case, "hardware.compile=false"))
+            row = milliseconds(rivals | {"Uncompiled": eager, "Stepladder": our_step(open_case(case))}, 2, 0.3)
+            ours, fastest = row["Stepladder"], min(row[name] for name in rivals)
+            ratios = row["learn2learn"] / ours, fastest / ours, fastest / row["Uncompiled"]
+            yield case, row | dict(zip(RATIOS, [*ratios, 100 * flops(experiment) / ours / peak], strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), help=f"any of {', '.join(CASES)}")
+    parser.add_argument("--runs", type=int, default=3, help="each figure is the median of so many runs")
     parser.add_argument("--bfloat16", action="store_true", help="time that beside float32 instead")
     arguments, square = parser.parse_args(), torch.rand(2048, 2048, device=open_case("ffn-k1").device)
     peak = 2 * 2048**3 / milliseconds({"": lambda: square @ square}, 3)[""]
@@ -95,16 +116,15 @@ def main() -> None:
             steps = {name: our_step(open_case(case, f"hardware.precision={name}")) for name in ("float32", "bfloat16")}
             print("| {} | {:.1f} | {:.1f} |".format(case, *milliseconds(steps, 5).values()), flush=True)
         return
-    columns, apart = [*RIVALS, "Uncompiled", "Stepladder"], ProcessPoolExecutor(1, get_context("spawn"))
-    print("| Case |", " | ".join(columns), "| × learn2learn | × fastest | Of peak |\n" + "|---" * 9 + "|")
-    for case in arguments.cases:
-        rivals = {name: lambda name=name, case=case: apart.submit(run_rival, case, name).result() for name in RIVALS}
-        rivals = {name: step for name, step in rivals.items() if step()}
-        eager = our_step(open_case(case, "hardware.compile=false"))
-        times = milliseconds(rivals | {"Uncompiled": eager, "Stepladder": our_step(open_case(case))}, 5, 0.3)
-        ours, cells = times["Stepladder"], [f"{times[name]:.1f}" if name in times else "" for name in columns]
-        cells += [f"{times['learn2learn'] / ours:.1f}", f"{min(times[name] for name in rivals) / ours:.1f}"]
-        print(f"| {case} | {' | '.join(cells)} | {flops(eager) / ours / peak:.0%} |", flush=True)
+    columns, rows = [*RIVALS, "Uncompiled", "Stepladder", *RATIOS], {case: [] for case in arguments.cases}
+    for _ in range(arguments.runs):
+        for case, row in one_run(arguments.cases, peak):
+            rows[case].append(row)
+            print(case, *(f"{figure:.1f}" for figure in row.values()), file=sys.stderr, flush=True)
+    print("| Case |", " | ".join(columns), "|\n" + "|---" * (1 + len(columns)) + "|")
+    for case, found in rows.items():
+        cells = (f"{median(row[name] for row in found):.1f}" if name in found[0] else "" for name in columns)
+        print(f"| {case} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ from typing import Literal
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.nn import functional
 
 from learners.base import Lesson, Outcome
-from learners.functional.layers.factored import Weights, dense
+from learners.functional.layers.factored import Factored, Weight, Weights, dense
 from learners.inner_loop import MOST_STEPS
 from learners.methods.maml import Maml
 
@@ -20,8 +21,6 @@ class Reptile(Maml, name="reptile"):
     What it learns comes from the agreement of successive batches. So training steps take turns between the support
     and the query set, and with enough shots each step gets a part of its own. The last step gives the logged loss.
     """
-
-    low_rank = False
 
     inner_lr: float = Field(0.1, gt=0)
     """The learning rate of the inner loop."""
@@ -48,7 +47,14 @@ class Reptile(Maml, name="reptile"):
             return losses[-1]
 
         (adapted,) = deque(self.trajectory(lesson, lesson.weights, training=True, loss=loss), maxlen=1)
-        # The gradient of ½‖θ − θ'‖² is θ − θ'.
-        moves = [dense(lesson.weights[name]) - dense(adapted[name]).detach() for name in self.adapting(lesson.network)]
-        distances = [move.square().reshape(len(move), -1).sum(1) for move in moves]
-        return Outcome(torch.stack(distances).sum(0) / 2, losses[-1])
+        pulls = sum(_pull(dense(lesson.weights[name]), adapted[name]) for name in self.adapting(lesson.network))
+        return Outcome(torch.zeros_like(losses[-1]) + pulls, losses[-1])
+
+
+def _pull(start: Tensor, adapted: Weight) -> Tensor | int:
+    """For each task, a number whose gradient at the start θ is θ − θ'. A factored θ' is never built."""
+    if isinstance(adapted, Factored):
+        products = (functional.linear(step.inputs, start[0]) * step.errors.detach() for step in adapted.updates)
+        return -sum(product.sum((1, 2)) for product in products)
+    move = start - adapted.detach()
+    return move.square().reshape(len(move), -1).sum(1) / 2

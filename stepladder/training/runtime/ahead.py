@@ -41,7 +41,8 @@ def compiling_ahead(experiment: Experiment, execution: Execution, step: int) -> 
             helper.kill()
 
 
-def _compile(experiment: Experiment, execution: Execution, names: list[str]) -> None:
+def compile_shapes(experiment: Experiment, execution: Execution, names: list[str]) -> None:
+    """Take a step of each of these shapes, on an engine that is then thrown away."""
     engine, shapes = experiment.build_engine(), step_shapes(experiment)
     apply_execution(execution, engine)
     with torch_settings(execution.threads, execution.device):
@@ -52,4 +53,4 @@ def _compile(experiment: Experiment, execution: Execution, names: list[str]) -> 
 if __name__ == "__main__":
     plugins, tree, planned, wanted = json.load(sys.stdin)
     registry.load_plugins(plugins)
-    _compile(Experiment(load_recipe(tree)), Execution(**planned), wanted)
+    compile_shapes(Experiment(load_recipe(tree)), Execution(**planned), wanted)
