@@ -20,6 +20,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 NAMES = {
     "batch_norm_base": "torch.nn.modules.batchnorm:_BatchNorm",
     "compile": "torch._inductor:compile",
+    "compiler_options": "torch._inductor:list_options",
     "copy_all": "torch:_foreach_copy_",
     "cpp_compiler": "torch._inductor.cpp_builder:get_cpp_compiler",
     "decompositions": "torch._decomp:decomposition_table",
@@ -31,6 +32,8 @@ NAMES = {
     "transformed": "torch._C:_are_functorch_transforms_active",
     "version": "torch:Tensor._version",
 }
+# Only the kernels are optimised. The code that calls them is one long function, on which that would waste minutes.
+_OPTIONS = {"cpp_wrapper": True, "cpp_wrapper_build_separate": True, "aot_inductor.compile_wrapper_opt_level": "O0"}
 
 
 @cache
@@ -125,8 +128,10 @@ def has_cpp_compiler() -> bool:
 
 def compile_graph(graph: GraphModule, inputs: list[Tensor]) -> Callable[..., Any]:
     """The graph as C++, or else as it is."""
-    to_cpp = find("compile")
-    compiled: Callable[..., Any] = to_cpp(graph, inputs, {"cpp_wrapper": True}) if to_cpp else graph
+    if not (to_cpp := find("compile")):
+        return graph
+    known = find("compiler_options")() if find("compiler_options") else ["cpp_wrapper"]
+    compiled: Callable[..., Any] = to_cpp(graph, inputs, {key: _OPTIONS[key] for key in _OPTIONS if key in known})
     return compiled
 
 
