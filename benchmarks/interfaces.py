@@ -42,7 +42,7 @@ COMMANDS = {
     "`predict`, 1 text": "predict model hello",
     "`predict`, 10,000 texts": "predict model all.csv --out answers.csv",
     "`predict`, 50 photos": "predict signs photos",
-    "`evaluate` a predictor, 100 texts": "evaluate direct few.csv",
+    "`evaluate` a predictor, 100 texts": "evaluate direct others.csv",
     "`export`": "export model --out exported",
     "`predict` with the export, 1 text": "predict exported hello",
     "`predict` with the export, 10,000 texts": "predict exported all.csv --out fast.csv",
@@ -62,7 +62,7 @@ def run(command: str) -> None:
 def write_tables() -> None:
     with (default_folder("banking77") / "train.csv").open(newline="") as file:
         header, *rows = islice(csv.reader(file), 10_001)
-    for name, chosen in {"all.csv": rows, "few.csv": rows[::100]}.items():
+    for name, chosen in {"all.csv": rows, "few.csv": rows[::100], "others.csv": rows[1::100]}.items():
         with Path(name).open("w", newline="") as file:
             csv.writer(file).writerows([header, *chosen])
 

@@ -100,8 +100,8 @@ class Figures:
         score = result.metrics[metric := metric or result.metric]
         return _shown(metric, score.mean, score.ci95)
 
-    def mean(self, names: list[str], metric: str = "accuracy") -> str:
-        return _shown(metric, fmean(self.runs[name].metrics[metric].mean for name in names))
+    def mean_of_splits(self, data: str, metric: str) -> str:
+        return _shown(metric, fmean(self.runs[f"{data}-{split}"].metrics[metric].mean for split in range(1, 6)))
 
     def minutes(self, name: str) -> str:
         return f"{self.runs[name].train_seconds / 60:.0f}" if name in self.runs else ""

@@ -1,4 +1,4 @@
-"""Times the translator beside a plain `nn.Transformer` of the same size: `python benchmarks/translation.py RUN`.
+"""Times the translator beside a plain `nn.Transformer` of the same size: `python benchmarks/translation.py [RUN]`.
 
 Training is joint, on the run's own batches. The plain loop has an ordinary source embedding, pads each batch to its
 longest sentence and gets tensors that are in memory. Decoding is greedy, on a development set, in batches of 128.
@@ -82,16 +82,17 @@ def time_decoding(run: str, plain: Plain) -> list[float]:
         return [1000 * len(items) / time for time in milliseconds({"ours": ours, "plain": plain_decoding}, 3).values()]
 
 
-def main(run: str) -> None:
+def main(run: str | None = None) -> None:
+    """Without a trained run, only training is timed, at the size of `translation/meta-nmt`."""
     keep_freed_memory()
-    recipe = stepladder.load_recipe(
-        f"{run}/recipe.yaml", "curriculum=null", "learner.type=multitask", "tasks_per_step=1"
-    )
+    source = f"{run}/recipe.yaml" if run else "translation/meta-nmt"
+    recipe = stepladder.load_recipe(source, "curriculum=null", "learner.type=multitask", "tasks_per_step=1")
     experiment = Experiment(recipe)
     plain = Plain(recipe.model, experiment.domain.codec.english.tokens.uncut.get_vocab_size())
     print(f"torch {torch.__version__}, {torch.get_num_threads()} threads\n")
     print("| A second | Stepladder | `nn.Transformer` | Ratio |\n|---|---|---|---|")
-    rates = {"Training tokens": time_training(experiment, plain), "Decoded sentences": time_decoding(run, plain)}
+    rates = {"Training tokens": time_training(experiment, plain)}
+    rates |= {"Decoded sentences": time_decoding(run, plain)} if run else {}
     for name, (ours, theirs) in rates.items():
         print(f"| {name} | {ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}× |")
 

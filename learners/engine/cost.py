@@ -11,7 +11,8 @@ from learners.engine.stages import stage_name
 from learners.functional.network import Network
 
 _CACHED_NUMBERS = 3 * 2**19  # the activations and adapted weights of a pass that stay in a processor's cache
-_UNCOMPILED_NUMBERS = 2**23  # uncompiled, each pass costs so much Python that fewer and larger ones win
+# Uncompiled, each layer of each pass costs so much Python that fewer and larger passes win, and more so in deep models.
+_UNCOMPILED_NUMBERS, _DEEP_NUMBERS, _DEEP_TENSORS = 2**23, 3 * 2**23, 32
 _CPU_MEMORY = 4 * 2**30
 _BYTES_A_NUMBER = 32  # with its gradient and what the layers around it keep, for each level of depth
 # Rough figures for two cores: what compiling costs, and what it saves on each step.
@@ -39,6 +40,7 @@ class StepCost:
         if episodes.spec.inputs and network.example:  # The probe saw inputs of full size.
             activations = activations * episodes.query.inputs[0].shape[2:].numel() // network.example[0].numel()
         self.numbers = max(1, activations + learner.footprint(network, rows, training))
+        self._uncompiled_numbers = _DEEP_NUMBERS if len(network.parameters) > _DEEP_TENSORS else _UNCOMPILED_NUMBERS
         self.shares_passes = network.shares_passes and learner.batches_tasks
         self.compiles = self.shares_passes and not network.recurrent  # whose unrolled steps would take too long
         memory = memory or (torch.cuda.get_device_properties().total_memory / 2 if self.on_gpu else _CPU_MEMORY)
@@ -56,7 +58,7 @@ class StepCost:
         """
         if not self.shares_passes:
             return 1
-        cached = inf if self.on_gpu else (_CACHED_NUMBERS if parallel else _UNCOMPILED_NUMBERS) / self.numbers
+        cached = inf if self.on_gpu else (_CACHED_NUMBERS if parallel else self._uncompiled_numbers) / self.numbers
         parallel = parallel or 1
         return _largest_divisor(self.tasks, min(cached, self.in_memory / parallel, self.tasks / parallel))
 

@@ -17,7 +17,7 @@ _MANY_WEIGHTS, _MANY_PRODUCTS = 2**15, 2**21  # below these, the calls cost more
 def onednn_pays(model: nn.Module) -> bool:
     """Whether the model has a large linear layer, and the processor has AVX-512 that the default product ignores."""
     large = any(isinstance(layer, nn.Linear) and layer.weight.numel() >= _MANY_WEIGHTS for layer in model.modules())
-    features = getattr(torch.cpu, "get_capabilities", dict)()
+    features: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return large and bool(features.get("avx512_f") and features.get("sse4a"))  # Only AMD has the second.
 
 

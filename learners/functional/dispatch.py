@@ -131,8 +131,8 @@ class TaskLayers(TorchFunctionMode):
     def _attention(self, query: Tensor, key: Tensor, value: Tensor, *arguments: Any, **options: Any) -> Any:
         """Under vmap, projecting a transposed batch would copy the weights for each position."""
         packed = {id(tensor): tensor.contiguous() for tensor in (query, key, value)}
-        inputs = (packed[id(tensor)] for tensor in (query, key, value))
-        return functional.multi_head_attention_forward(*inputs, *arguments, **options)
+        query, key, value = (packed[id(tensor)] for tensor in (query, key, value))
+        return functional.multi_head_attention_forward(query, key, value, *arguments, **options)
 
     def _dropout(self, input: Tensor, p: float, training: bool, inplace: bool) -> Tensor:
         if not (self._seeded_dropout and training and p):

@@ -1,4 +1,5 @@
 # The task of Lake et al. (2015): 20 characters of one alphabet, on the 20 alphabets that the data set keeps for tests.
+# It trains for 25 minutes on one core.
 steps: 12000
 tasks_per_step: 1
 data:

@@ -30,6 +30,7 @@ def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
         "text/classifier",
         "vision/omniglot-20way",
         "vision/omniglot-ffn-best",
+        "vision/omniglot-local",
         "regression/sine",
     )
     assert stepladder.load_recipe(write(stepladder.show(name))) == recipe
