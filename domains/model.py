@@ -34,6 +34,10 @@ class Model(Component):
         """Which pretrained weights the model reads, if any: a hub's commit, or a digest of a folder's contents."""
         return None
 
+    def is_downloadable(self) -> bool:
+        """Whether its pretrained weights can be fetched again, unlike those of a folder that may be deleted."""
+        return bool(self.weights_revision())
+
     def pinned(self, revision: str) -> Self:
         """Settings that read exactly the weights that `weights_revision` once named, or else raise an error."""
         return self

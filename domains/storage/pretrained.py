@@ -41,6 +41,9 @@ class Pretrained(Model):
     def weights_revision(self) -> str | None:
         return None if self.config else weights_version(self.name, self.revision)
 
+    def is_downloadable(self) -> bool:
+        return not (self.config or Path(self.name).is_dir())
+
     def pinned(self, revision: str) -> Self:
         if self.revision and self.weights_revision() != revision:
             raise StepladderError(f"model.revision: this run was trained on {revision}, not {self.revision}.")

@@ -46,7 +46,7 @@ def build_engine(
         model = domain.build_model(recipe.model, head_shapes.specs()).to(domain.device)
         network = Network(model, example.support.inputs if example else None, recipe.model.norm)
         engine = Engine(recipe.learner, network, domain.loss, head_shapes.class_count, stages).to(domain.device)
-    if isinstance(recipe.model, BackboneModel) and recipe.model.weights_revision() and not recipe.start_from:
+    if isinstance(recipe.model, BackboneModel) and recipe.model.is_downloadable() and not recipe.start_from:
         engine.published = frozenset(f"model.{name}" for name in network.parameters.keys() - set(network.trainable))
     engine.seed = recipe.seed
     engine.memory = recipe.hardware.memory and recipe.hardware.memory * 2**30

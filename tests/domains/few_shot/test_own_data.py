@@ -14,7 +14,7 @@ import stepladder
 from curricula import EpisodeSpec, Infeasible, StepladderError
 from domains import Classification, Draw, EpisodeSettings
 from domains.text.datasets.intents import TableData
-from domains.text.encoder import Transformer
+from domains.text.encoder import Encoder, Transformer
 from domains.vision.decoding import decode
 from stepladder.artifacts.run_folder import RunFolder
 from stepladder.training.evaluator import score_episodes
@@ -39,7 +39,10 @@ def test_the_untrained_start_is_the_frozen_centroid_and_wins_if_training_harms(o
 
 
 @pytest.mark.parametrize("layers", [0, 1])
-def test_a_run_leaves_frozen_weights_to_their_publisher_and_a_predictor_does_not(own, encoder, tmp_path, layers):
+def test_only_a_predictor_holds_frozen_weights_that_can_be_downloaded(own, encoder, tmp_path, monkeypatch, layers):
+    assert Encoder(name="someone/model").is_downloadable()
+    assert not Encoder(name=encoder).is_downloadable()
+    monkeypatch.setattr(Encoder, "is_downloadable", lambda _: True)  # The folder stands in for the hub.
     copy, run = shutil.copytree(encoder, tmp_path / "encoder"), tmp_path / "run"
     settings = own(ROWS), QUICK, {"model": {"name": str(copy), "layers": layers}, "learner": {"type": "protonet"}}
     result = stepladder.train("text/table", *settings, out=run)
