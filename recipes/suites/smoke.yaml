@@ -1,4 +1,4 @@
-# Offline, in a minute or two. It shows the machinery on made-up data, and settles nothing.
+# Offline, in about three minutes. It shows the machinery on made-up data, and settles nothing.
 seeds: 2
 against: [baseline]
 comparisons:
