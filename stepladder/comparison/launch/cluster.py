@@ -38,12 +38,12 @@ def on_cluster(jobs: Mapping[Path, Job], address: str, most: int | None) -> Iter
             max_calls=1,  # a fresh process has no plug-in or setting of an earlier job
             runtime_env={"env_vars": forwarded_variables()},
         )(_run_anywhere)
+        (out := Path(os.path.commonpath([path.absolute().parent for path in jobs]))).mkdir(parents=True, exist_ok=True)
+        marker = stack.enter_context(NamedTemporaryFile(prefix=".shared-", dir=out))
         waiting, running = list(jobs), dict[Any, Path]()
         while waiting or running:
             while waiting and len(running) < (most or len(jobs)):
                 path = waiting.pop(0)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                marker = stack.enter_context(NamedTemporaryFile(prefix=".shared-", dir=path.absolute().parent))
                 running[remote.remote(jobs[path], marker.name, RunFolder(path).contents())] = path
             (done,), _ = ray.wait(list(running))
             path = running.pop(done)
@@ -57,7 +57,7 @@ def on_cluster(jobs: Mapping[Path, Job], address: str, most: int | None) -> Iter
 
 
 def _run_anywhere(job: Job, marker: str, contents: Mapping[str, bytes]) -> tuple[str | None, dict[str, bytes]]:
-    """The cause of any failure and, if this machine cannot see the `marker` beside the run, the run's files."""
+    """The cause of any failure and, if this machine cannot see the `marker` above the runs, the run's files."""
     if os.path.exists(marker):  # noqa: PTH110, as Python 3.12's `Path.exists` raises on a folder that may not be read
         return run_job_in_own_process(job), {}
     with TemporaryDirectory(prefix="stepladder-") as scratch:

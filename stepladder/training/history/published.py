@@ -12,8 +12,10 @@ from stepladder.training.history.fingerprints import with_revision
 
 def best_weights(run: RunFolder, wanted: Iterable[str]) -> dict[str, Tensor]:
     """The run's best checkpoint. The backbone is read only if that lacks some of the wanted names."""
-    saved, manifest, codec = run.load("best")[0], run.manifest(), run.codec()
-    if saved.keys() >= set(wanted) or not codec or not (revision := manifest.fingerprint.get("model")):
+    if (saved := run.load("best")[0]).keys() >= set(wanted):
+        return saved
+    manifest, codec = run.manifest(), run.codec()
+    if not codec or not (revision := manifest.fingerprint.get("model")):
         return saved
     with torch.random.fork_rng(devices=[]):
         network = codec.network(with_revision(load_recipe(run.recipe()), revision).model, manifest.head_shapes.specs())
