@@ -1,6 +1,7 @@
 """Random distortions of training images."""
 
 from math import radians
+from typing import Literal
 
 import torch
 from pydantic import Field, ValidationError
@@ -20,8 +21,9 @@ class Augmentation(Settings):
     """The largest change of the width and of the height, as a share of each."""
     turn: float = Field(0.0, ge=0, le=180)
     """The largest rotation, in degrees."""
-    mirror: bool = False
-    """Whether half of the images are flipped from left to right."""
+    mirror: bool | Literal["classes"] = False
+    """Whether half of the images are flipped from left to right. With `classes`, all or none of a class's images in an
+    episode are flipped, which makes two classes of one."""
     colour: float = Field(0.0, ge=0, le=1)
     """The largest change of brightness, of contrast and of saturation, as a share of each."""
 
@@ -38,6 +40,9 @@ class Augmentation(Settings):
             return examples
         (images,), rows = examples.inputs, examples.targets.shape[1]
         amounts = torch.from_numpy(2 * draw.uniforms(f"augment/{side}", rows, 6) - 1).to(images)
+        if self.mirror == "classes":
+            sides = torch.from_numpy(2 * draw.uniforms("augment/classes", draw.spec.settings["ways"]) - 1).to(images)
+            amounts[..., 4] = sides.gather(1, examples.targets.to(images.device))
         flat = images.flatten(0, 1)
         if self.colour:
             changes = torch.from_numpy(2 * draw.uniforms(f"augment/{side}/colour", rows, 3) - 1).to(images)

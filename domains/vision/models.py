@@ -68,11 +68,13 @@ class FeedForward(Model, name="ffn"):
 class Conv4(Model, name="conv4"):
     """Four 3×3 convolutions, each with batch norm and ReLU, that halve the image each time."""
 
-    width: _Channels = 64
-    """The channels of each convolution."""
+    width: _Channels | tuple[_Channels, _Channels, _Channels, _Channels] = 64
+    """The channels of each convolution, as one number or as four."""
     downsample: Literal["pool", "stride", "local"] = "pool"
     """`pool`: max pooling, then all positions as features. `stride`: stride 2, then their mean. `local`: as `pool`,
     but the last map is not halved, which leaves `local_matching` more positions. The features are their mean."""
+    last_relu: bool = True
+    """Whether the last convolution has a ReLU too. Without it, features can be negative, which suits cosines."""
     standardise: bool = False
     """Whether a last batch norm, with no weights, gives each feature the mean 0 and the variance 1."""
 
@@ -80,14 +82,17 @@ class Conv4(Model, name="conv4"):
         pools = {"pool": 4, "local": 3, "stride": 0}[self.downsample]
         channels, height, width = image_shape(shape, smallest=16 if pools else 1)
         body = nn.Sequential()
-        for layer, before in enumerate([channels, *3 * [self.width]]):
-            conv = nn.Conv2d(before, self.width, 3, stride=1 if pools else 2, padding=1, bias=False)
+        widths = 4 * (self.width,) if isinstance(self.width, int) else self.width
+        for layer, (before, after) in enumerate(pairwise([channels, *widths])):
+            conv = nn.Conv2d(before, after, 3, stride=1 if pools else 2, padding=1, bias=False)
             nn.init.xavier_uniform_(conv.weight)
             # ReLU commutes with max pooling, and after it has a quarter of the work.
-            body.extend([conv, nn.BatchNorm2d(self.width), *([nn.MaxPool2d(2)] if layer < pools else []), nn.ReLU()])
+            body.extend([conv, nn.BatchNorm2d(after), *([nn.MaxPool2d(2)] if layer < pools else []), nn.ReLU()])
+        if not self.last_relu:
+            del body[-1]
         grid = (height // 16, width // 16) if self.downsample == "pool" else ()
         body.append(FlattenAt(*grid) if grid else MeanOverPositions())
-        features = self.width * prod(grid)
+        features = widths[-1] * prod(grid)
         if self.standardise:
             body.append(nn.BatchNorm1d(features, affine=False))
         return classifier(body, features, outputs)

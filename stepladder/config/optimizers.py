@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from torch import nn
 
 from curricula import Component
+from learners.muon import MuonWithAdamW
 
 _Decay = Annotated[float, Field(ge=0, lt=1)]
 
@@ -44,11 +45,15 @@ class Optimizer(Component):
     def create(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer: ...
 
     def build(self, model: nn.Module, parameters: Sequence[torch.Tensor]) -> torch.optim.Optimizer:
+        return self.create(self.groups(model, parameters))
+
+    def groups(self, model: nn.Module, parameters: Sequence[torch.Tensor]) -> list[dict[str, Any]]:
+        """The parameters in groups, each with the settings that its members share."""
         matrices = {id(parameter) for parameter in model.parameters() if parameter.ndim > 1}
         groups: dict[float, list[torch.Tensor]] = {}
         for parameter in parameters:
             groups.setdefault(self.weight_decay if id(parameter) in matrices else 0.0, []).append(parameter)
-        return self.create([{"params": members, "weight_decay": decay} for decay, members in groups.items()])
+        return [{"params": members, "weight_decay": decay} for decay, members in groups.items()]
 
     def rate(self, step: int, done: float) -> float:
         """The learning rate at a step by which this share of the run is done."""
@@ -97,3 +102,17 @@ class AdamW(Adam, name="adamw"):
 
     def create(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
         return torch.optim.AdamW(groups, self.lr, self.betas, fused=True)
+
+
+class Muon(AdamW, name="muon"):
+    """Muon for the hidden linear and convolutional layers, and AdamW for the rest. It suits training from scratch."""
+
+    def groups(self, model: nn.Module, parameters: Sequence[torch.Tensor]) -> list[dict[str, Any]]:
+        layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d)]
+        hidden = {id(layer.weight) for layer in layers[:-1]}
+        orthogonal = [parameter for parameter in parameters if id(parameter) in hidden]
+        others = super().groups(model, [parameter for parameter in parameters if id(parameter) not in hidden])
+        return [*others, {"params": orthogonal, "weight_decay": self.weight_decay, "orthogonal": True}]
+
+    def create(self, groups: list[dict[str, Any]]) -> torch.optim.Optimizer:
+        return MuonWithAdamW(groups, self.lr, self.betas, fused=True)

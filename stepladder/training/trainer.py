@@ -32,7 +32,7 @@ from stepladder.training.evaluator import leading_metric, protocol, score_episod
 from stepladder.training.experiment import Experiment
 from stepladder.training.intervals import summarise
 from stepladder.training.levels.judges import EngineJudge
-from stepladder.training.levels.rates import learning_rates
+from stepladder.training.levels.rates import learning_rates, share_done
 from stepladder.training.runtime.interrupts import Interrupts
 from stepladder.training.runtime.tensorboard_log import log_to_tensorboard
 from stepladder.training.runtime.workers import WorkerLost
@@ -211,8 +211,8 @@ class Trainer:
             note(f"untrained  {score}")
             return
         since_step, since_seconds = (log[-2].step, log[-2].seconds) if len(log) > 1 else (0, 0.0)
-        pace = (record.seconds - since_seconds) / (record.step - since_step)
-        left = timedelta(seconds=round(pace * (steps - record.step)))
+        before, now = map(share_done(self.experiment), (since_step, record.step))
+        left = timedelta(seconds=round((record.seconds - since_seconds) * (1 - now) / (now - before)))
         note(f"step {record.step:,}/{steps:,}  loss {record.loss:.3f}  {score}  about {left} left")
 
     def _save(self, folder: RunFolder) -> None:

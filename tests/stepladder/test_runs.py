@@ -98,6 +98,7 @@ SETUPS = {
     "two axes, one adaptive": TWO_AXES,
     "learning progress": ("curriculum.support.pacing={type: learning_progress, window: 1}",),
     "dropout and tied weights": ("model.type=test_dropping", "optimizer={type: sgd, momentum: 0.9, schedule: cosine}"),
+    "muon": ("optimizer.type=muon", "model={type: conv4, width: [2, 4, 4, 8], last_relu: false}"),
     "averaged": ("optimizer.average=0.8",),
     "weighting": ("weighting={type: uniform_difficulty, warmup: 2}", "learner.type=maml_plus_plus"),
 }

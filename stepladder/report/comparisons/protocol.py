@@ -58,11 +58,9 @@ def _training(comparison: Comparison, experiment: Experiment) -> Iterator[str | 
     shape = ", ".join(f"{name} {count}" for name, count in recipe.training_episode.items())
     shape = f" ({shape})" if shape else ""
     warmup = f" and {optimizer.warmup:,} steps of warm-up" if optimizer.warmup else ""
-    yield (
-        f". Training took {recipe.steps:,} steps of {recipe.tasks_per_step:,} {unit}{shape}, with the "
-        f"{optimizer.type_name} optimiser at a learning rate of {optimizer.lr:g}, "
-        f"a {optimizer.schedule} schedule{warmup}. "
-    )
+    yield f". Training took {recipe.steps:,} steps of {recipe.tasks_per_step:,} {unit}{shape}, with "
+    yield from _named(optimizer, "optimiser")
+    yield f" at a learning rate of {optimizer.lr:g}, a {optimizer.schedule} schedule{warmup}. "
     for name, axis in recipe.curriculum.items():
         levels = [level.name for level in experiment.scheduler.levels[name]]
         listed = _listed(levels) if len(levels) <= 6 else f"from {levels[0]} to {levels[-1]}"

@@ -133,3 +133,15 @@ arnold2021:
   title: Uniform Sampling over Episode Difficulty
   venue: NeurIPS
   year: 2021
+li2019:
+  of: [learner/local_matching]
+  authors: [Wenbin Li, Lei Wang, Jinglin Xu, Jing Huo, Yang Gao, Jiebo Luo]
+  title: Revisiting Local Descriptor based Image-to-Class Measure for Few-shot Learning
+  venue: CVPR
+  year: 2019
+jordan2024:
+  of: [optimizer/muon]
+  authors: [Keller Jordan, Yuchen Jin, Vlado Boza, Jiacheng You, Franz Cesista, Laker Newhouse, Jeremy Bernstein]
+  title: "Muon: An optimizer for hidden layers in neural networks"
+  venue: kellerjordan.github.io/posts/muon
+  year: 2024

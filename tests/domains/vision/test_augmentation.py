@@ -68,6 +68,21 @@ def test_a_class_cannot_be_told_by_its_distortion(recipe, monkeypatch):
     assert len(images.unique(dim=0)) == len(images)
 
 
+def test_mirrored_classes_face_the_same_way_in_the_support_and_the_query_set(recipe):
+    plain, mirrored = (
+        Experiment(stepladder.load_recipe(recipe, *way)) for way in ([], ["data.augment.mirror=classes"])
+    )
+    draw = plain.training_draw(plain.scheduler.spec(0))
+    before, after = (
+        torch.cat([side.inputs[0].unflatten(1, (3, -1)) for side in experiment.episodes(draw)[:2]], dim=2)
+        for experiment in (plain, mirrored)
+    )
+    kept, flipped = (torch.isclose(after, like, atol=1e-5).flatten(2).all(2) for like in (before, before.flip(-1)))
+    assert (kept ^ flipped).all()
+    assert kept.any()
+    assert flipped.any()
+
+
 def test_a_users_folder_trains_with_it_unless_the_backbone_is_frozen(toy_omniglot, tmp_path, cli):
     folder = ["vision/folder", f"data.path={toy_omniglot}", "data.size=16", "steps=3", "evaluation.episodes=10"]
     for name, changes in [("plain", []), ("augmented", [AUGMENT])]:
