@@ -46,7 +46,7 @@ class TranslationCodec(Codec, name="translation"):
     language: str = ""
     """The language that a predictor was adapted to, if it was named."""
     own_words: tuple[str, ...] = ()
-    """The words of that language that have an increment."""
+    """The words and affixes of that language that have an increment."""
     column: str = "source"
 
     def network(self, model: Model, specs: Collection[EpisodeSpec]) -> nn.Module:

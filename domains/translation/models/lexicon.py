@@ -6,14 +6,20 @@ from torch.nn import functional
 
 
 class Lexicon(nn.Module):
-    """A word is Σ αᵢ universalᵢ, where α = softmax(query · A · keyᵢ / τ) over English words i."""
+    """A word is Σ αᵢ universalᵢ, where α = softmax(query · A · keyᵢ / τ) over English words i.
 
-    def __init__(self, words: int, size: int, width: int, temperature: float, learn_keys: bool) -> None:
+    With `projection`, a linear map of the query is added.
+    """
+
+    def __init__(
+        self, words: int, size: int, width: int, temperature: float, learn_keys: bool, projection: bool
+    ) -> None:
         super().__init__()
         self.temperature = temperature
         self.keys = nn.Parameter(torch.zeros(words, size), requires_grad=learn_keys)
         self.transform = nn.Parameter(torch.eye(size))
         self.universal = nn.Parameter(torch.randn(words, width) / width**0.5)
+        self.projection = nn.Linear(size, width, bias=False) if projection else None
 
     def attention(self, queries: Tensor, nearest: Tensor) -> Tensor:
         """[tokens, candidates]: over each token's `nearest` English words or, with none given, over all."""
@@ -27,7 +33,10 @@ class Lexicon(nn.Module):
         distinct, places = words.unique(return_inverse=True)
         tokens = torch.arange(len(words), device=words.device)
         first = torch.empty_like(distinct).scatter_reduce(0, places, tokens, "amin", include_self=False)
-        return functional.embedding(places, self._mixture(queries[first], nearest[first]))
+        embedded = self._mixture(queries[first], nearest[first])
+        if self.projection:
+            embedded = embedded + self.projection(queries[first].to(self.transform))
+        return functional.embedding(places, embedded)
 
     def _mixture(self, queries: Tensor, nearest: Tensor) -> Tensor:
         weights = self.attention(queries, nearest)

@@ -16,7 +16,7 @@ from domains.translation.models.transformer import KeysValues, Stack, sinusoids
 
 
 class UniversalTransformer(TranslationNetwork):
-    """A source is each word's row in `increment` (0 for none), its number, aligned vector and nearest words."""
+    """A source is each word's number, aligned vector and nearest words, and its rows in `increment` (0 for none)."""
 
     inner_only = ("increment.",)
     outer_only = ("lexicon.",)
@@ -32,10 +32,10 @@ class UniversalTransformer(TranslationNetwork):
         self.decoder: Any = decoder
         self.decoder.words = nn.Parameter(torch.randn(vocabulary, self.width) / self.width**0.5)
 
-    def forward(self, own: Tensor, words: Tensor, queries: Tensor, nearest: Tensor, target: Tensor) -> Tensor:
+    def forward(self, words: Tensor, queries: Tensor, nearest: Tensor, own: Tensor, target: Tensor) -> Tensor:
         real = target != PAD
-        sources, targets = pack(own != PAD, real)
-        memories = self.encode((own, words, queries, nearest), sources)
+        sources, targets = pack(words != PAD, real)
+        memories = self.encode((words, queries, nearest, own), sources)
         before = functional.pad(target[:, :-1], (1, 0), value=END)[real]
         states = targets.spread(self.embed(before, targets.positions))
         earlier, source_mask = targets.may_see(targets).tril(), targets.may_see(sources)
@@ -53,8 +53,8 @@ class UniversalTransformer(TranslationNetwork):
     def encode(self, source: Sequence[Tensor], layout: Layout) -> list[KeysValues]:
         """The source as each decoder layer attends to it."""
         real = (source[0] != PAD).nonzero(as_tuple=True)
-        own, *described = (tensor[real] for tensor in source)
-        words = self.lexicon(*described) + self.increment(own)
+        *described, own = (tensor[real] for tensor in source)
+        words = self.lexicon(*described) + self.increment(own).sum(1) / own.shape[1] ** 0.5
         states, mask = layout.spread(self._placed(words, layout.positions)), layout.may_see(layout)
         for layer in self.encoder.layers:
             states, _ = layer(states, mask)

@@ -14,14 +14,14 @@ from torch.nn import functional
 
 from curricula import StepladderError
 from curricula.randomness import Indices
-from domains.ragged import Ragged
 from domains.storage.cache import cached_array
-from domains.text.tokens import PAD, Tokens
+from domains.text.tokens import Tokens
 from domains.translation.model import Sentences, Translator, Vocabulary
-from domains.translation.models.alignment import Alignment, Vectors
+from domains.translation.models.alignment import Alignment
 from domains.translation.models.lexicon import Lexicon
 from domains.translation.models.network import UniversalTransformer
 from domains.translation.models.search import END
+from domains.translation.models.sentences import WordSentences
 from domains.translation.models.transformer import Stack
 from domains.translation.words import words_of
 
@@ -44,8 +44,12 @@ class UlrTransformer(Translator, name="ulr_transformer"):
     """The temperature of that attention."""
     learn_keys: bool = False
     """Whether the English words' aligned vectors are meta-learned too."""
+    projection: bool = False
+    """Whether a learned linear map of a word's aligned vector is added to its mixture of English words."""
     own_words: int = Field(8192, ge=1, le=1_000_000)
-    """How many of a fine-tuning set's most frequent words get an increment."""
+    """How many of a fine-tuning set's most frequent words and affixes get an increment."""
+    affixes: int = Field(0, ge=0, le=16)
+    """A word's beginnings and endings of up to so many letters get increments too, which other words share."""
     subwords: int = Field(4000, ge=257, le=1_000_000)
     """The size of the English output vocabulary."""
     width: int = Field(192, ge=1, le=8192)
@@ -104,15 +108,15 @@ class UlrTransformer(Translator, name="ulr_transformer"):
             blocks = torch.tensor(queries).float().split(4096)
             return torch.cat([(block @ keys.T).topk(min(self.nearest, len(keys))).indices for block in blocks]).numpy()
 
-        if not keep:
-            return _Words(cut, words, queries, nearest(), self.own_words)
-        versions = [self.vectors.cache_key(name) for name in (language, self.vectors.english)]
-        inputs = (versions, self.nearest, vocabulary.universal, words)
-        return _Words(cut, words, queries, cached_array("word-vectors", inputs, nearest), self.own_words)
+        def kept() -> Indices:
+            versions = [self.vectors.cache_key(name) for name in (language, self.vectors.english)]
+            return cached_array("word-vectors", (versions, self.nearest, vocabulary.universal, words), nearest)
+
+        return WordSentences(cut, words, queries, kept() if keep else nearest(), self.own_words, self.affixes)
 
     def network(self, vocabulary: Vocabulary) -> UniversalTransformer:
         words, size = self._keys(vocabulary).shape
-        lexicon = Lexicon(words, size, self.width, self.temperature, self.learn_keys)
+        lexicon = Lexicon(words, size, self.width, self.temperature, self.learn_keys, self.projection)
         encoder, decoder = (
             Stack(self.layers, self.width, self.heads, self.inner, self.dropout, decodes) for decodes in (False, True)
         )
@@ -146,29 +150,6 @@ class UlrTransformer(Translator, name="ulr_transformer"):
         if self._saved_keys is not None:
             return self._saved_keys
         return torch.tensor(self.vectors.vectors(self.vectors.english, vocabulary.universal)).float()
-
-
-class _Words(Sentences):
-    def __init__(
-        self, sentences: Sequence[Sequence[str]], words: Sequence[str], queries: Vectors, nearest: Indices, most: int
-    ) -> None:
-        self._words, self._queries, self._nearest, self._most = words, queries, nearest, most
-        self._numbers = {word: number for number, word in enumerate(words)}
-        self._sentences = Ragged([[self._numbers[word] for word in sentence] for sentence in sentences])
-        self.lengths = self._sentences.sizes
-
-    def own_words(self, items: Indices) -> Sequence[str]:
-        numbers = self._sentences.padded(items, PAD)
-        distinct, counts = np.unique(numbers[numbers != PAD], return_counts=True)
-        commonest = distinct[np.argsort(-counts, kind="stable")[: self._most]]
-        return [self._words[number] for number in commonest.tolist()]
-
-    def inputs(self, items: Indices, known: Sequence[str]) -> tuple[Tensor, ...]:
-        numbers = self._sentences.padded(items, PAD)
-        rows = np.zeros(len(self._words) + 1, np.int64)
-        rows[[self._numbers.get(word, PAD) for word in known]] = np.arange(1, len(known) + 1)
-        rows[PAD] = PAD
-        return tuple(map(torch.from_numpy, (rows[numbers], numbers, self._queries[numbers], self._nearest[numbers])))
 
 
 def _subwords(texts: Sequence[str], size: int) -> str:

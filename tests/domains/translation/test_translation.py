@@ -144,10 +144,37 @@ def test_a_words_nearest_universal_token_is_its_translation(small, nearest):
     experiment = experiment_of(small, {"model.nearest": nearest, "hardware.device": "cpu"})
     english, lexicon = experiment.domain.codec.english, experiment.build_engine().model.lexicon
     sentences = experiment.recipe.model.sentences(english, "yy", ["yydog yyoften yymary"], keep=False)
-    _, _, queries, candidates = (tensor[0] for tensor in sentences.inputs(np.arange(1), ()))
+    _, queries, candidates, _ = (tensor[0] for tensor in sentences.inputs(np.arange(1), ()))
     best = lexicon.attention(queries, candidates).argmax(1)
     chosen = candidates[range(3), best] if nearest else best
     assert [english.universal[number] for number in chosen] == ["dog", "often", "mary"]
+
+
+def test_a_new_word_shares_the_increments_of_its_affixes_and_of_no_other(small):
+    experiment = experiment_of(small, "model.affixes=2", "model.own_words=100")
+    model, english = experiment.recipe.model, experiment.domain.codec.english
+    known = model.sentences(english, "yy", ["talossa on -"], keep=False).own_words(np.arange(1))
+    assert len(known) == len(set(known))
+    *_, rows = model.sentences(english, "yy", ["tiessä kalassa"], keep=False).inputs(np.arange(1), known)
+    assert [{known[row - 1] for row in word if row} for word in rows[0]] == [{"t-"}, {"-a", "-sa"}]
+
+
+def test_the_best_recipe_trains_adapts_and_predicts(small, tmp_path):
+    recipe = small | {"extends": "translation/best", "episode": {"shots": 60, "queries": 60}, "steps": 80}
+    assert stepladder.train(recipe, "evaluation.episodes=2", out=tmp_path / "run").metrics["bleu"].mean > 50
+    english = [english_sentence(random.Random(seed)) for seed in range(30)]
+    stepladder.adapt(
+        tmp_path / "run", {line: foreign(line, "yy") for line in english}, language="yy", out=tmp_path / "yy"
+    )
+    (answer,) = stepladder.predict(tmp_path / "yy", [foreign("Tom sees a red dog the cat.", "yy")])
+    assert answer["translation"].startswith("Tom sees")
+
+
+def test_label_smoothing_is_pytorchs(small):
+    network = experiment_of(small, "hardware.device=cpu").build_engine().model
+    states, wanted = torch.randn(7, network.width), torch.arange(7)
+    expected = torch.nn.functional.cross_entropy(network.logits(states), wanted, reduction="none", label_smoothing=0.1)
+    torch.testing.assert_close(network._losses(states, wanted), expected)
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ def test_built_in_recipes_and_variants_resolve_and_round_trip(name, write):
     # The first has labels of a single level, and no curriculum has helped the others.
     assert recipe.curriculum or name in (
         "text/classifier",
+        "translation/best",
         "vision/omniglot-20way",
         "vision/omniglot-ffn-best",
         "vision/omniglot-local",
