@@ -9,7 +9,13 @@ evaluation: {every: 1000, val_episodes: 500}
 hardware: {threads: 1}
 variants:
   maml: {steps: 15000, learner: {inner_lr: 0.4}}
-  fomaml: {steps: 14000, learner: {type: fomaml}}
+  fomaml:  # its gradient comes from the queries alone, so it trains on more of them
+    steps: 7000
+    training_episode: {queries: 3}
+    optimizer: {type: muon, lr: 0.007, weight_decay: 0.2, schedule: linear}
+    model.standardise: true
+    learner: {type: fomaml, inner_steps: 2, zero_head: true}
+    evaluation.every: 3500
   anil: {steps: 6000, learner: {type: anil, inner_steps: 1}}
   meta_sgd: {steps: 13000, learner: {type: meta_sgd}}
   maml_plus_plus:

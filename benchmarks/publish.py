@@ -68,6 +68,15 @@ class Figures:
             effect = effect.model_copy(update=turned)
         return f"**{effect.verdict}**, {_difference(found.metric, effect)}"
 
+    def further(self, comparison: str, test: str, arm: str = "recipe") -> str:
+        """An arm's score on a further test set."""
+        score = self.comparisons[comparison].arm(arm).also[test]
+        return _shown(test, score.mean, score.ci95)
+
+    def further_verdict(self, comparison: str, test: str, over: str = "equal-compute") -> str:
+        effect = self.comparisons[comparison].arm(over).also[test].effect
+        return f"**{effect.verdict}**, {_difference(test, effect)}"
+
     def arms(self, comparison: str) -> list[Arm]:
         return self.comparisons[comparison].arms
 

@@ -71,7 +71,8 @@ def time_decoding(run: str, plain: Plain) -> list[float]:
     lengths = [1 + max(map(len, engine.model.eval().translate(batch, 1))) for batch in batches]
 
     def plain_decoding() -> None:
-        for (source, *_), length in zip(batches, lengths, strict=True):
+        for (words, *_), length in zip(batches, lengths, strict=True):
+            source = words.clamp(max=experiment.recipe.model.universal - 1)
             memory, tokens = plain.eval().encode(source), source.new_zeros(len(source), 1)
             for _ in range(length):
                 logits = plain.decode(tokens, memory, source)[:, -1] @ plain.target.weight.T

@@ -20,7 +20,15 @@ comparisons:
   amazon-lstm: {recipe: text/amazon-lstm, overrides: {steps: 800, evaluation.every: 100}, seeds: 5}
   essays: {recipe: tagging/essays-small}
   syllogisms: {recipe: reasoning/syllogisms}
-  translation:
+  meta-nmt:  # MetaNMT as published, against joint training at equal compute
     recipe: translation/meta-nmt
-    overrides: {steps: 1200, optimizer.lr: 0.005, evaluation: {every: 1200, episodes: 5}}
-    against: [baseline, multi-nmt, target-alone, fewer-sources]
+    overrides:
+      steps: 400
+      data.beams: 1
+      learner: &quick {test_steps: 60, fine_tuning: {every: 60}}
+      optimizer: {type: muon, lr: 0.006, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 50, clip: 1}
+      curriculum: null
+      evaluation: {every: 2000, episodes: 5}
+      variants.multi-nmt.learner: *quick
+    seeds: 3
+    against: [multi-nmt@1]

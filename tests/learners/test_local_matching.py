@@ -73,15 +73,16 @@ def test_population_statistics_are_those_of_the_given_inputs_and_training_ignore
 def test_a_run_goes_from_supervised_to_local_matching_and_is_tested_with_population_statistics(tmp_path):
     data = {"type": "omniglot", "path": str(write_omniglot(tmp_path / "data")), "split": [32, 8, 8], "augment": None}
     quick = [{"data": data}, "steps=6", "model.width=8", "episode.queries=2", "training_episode.ways=4"]
+    quick += ["learner.classification_weight=0.5", "evaluation.also=null"]
     quick += ["evaluation.episodes=20", "evaluation.every=3", "optimizer.warmup=0"]
     stages = [{"name": "supervised", "learner": {"type": "supervised"}}, {"name": "matching"}]
-    quick.append({"curriculum.learner.difficulty.stages": stages})
-    result = stepladder.train("vision/mini-imagenet-local", *quick, out=tmp_path / "a")
+    quick.append({"curriculum.learner.difficulty": {"type": "listed", "stages": stages}})
+    result = stepladder.train("vision/omniglot-local", *quick, out=tmp_path / "a")
     assert result.protocol.norm == "population"
     assert result.metrics["accuracy"].mean > 0.5
     assert stepladder.evaluate(tmp_path / "a").metrics == result.metrics
     assert stepladder.load(tmp_path / "a").engine.model.body[1].running_mean.abs().min() > 0
-    stepladder.train("vision/mini-imagenet-local", *quick, "evaluation.every=2", out=tmp_path / "b")
+    stepladder.train("vision/omniglot-local", *quick, "evaluation.every=2", out=tmp_path / "b")
     assert_same_weights(tmp_path / "a", tmp_path / "b")
 
 
