@@ -10,12 +10,12 @@ hardware: {threads: 1}
 variants:
   maml: {steps: 15000, learner: {inner_lr: 0.4}}
   fomaml:  # its gradient comes from the queries alone, so it trains on more of them
-    steps: 7000
+    steps: 4000
     training_episode: {queries: 3}
     optimizer: {type: muon, lr: 0.007, weight_decay: 0.2, schedule: linear}
     model.standardise: true
     learner: {type: fomaml, inner_steps: 2, zero_head: true}
-    evaluation.every: 3500
+    evaluation.every: 2000
   anil: {steps: 6000, learner: {type: anil, inner_steps: 1}}
   meta_sgd: {steps: 13000, learner: {type: meta_sgd}}
   maml_plus_plus:

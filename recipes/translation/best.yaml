@@ -1,6 +1,6 @@
-# Joint training on all pairs of the source languages, which takes 25 minutes on one core.
+# Joint training on all pairs of the source languages, which takes 20 minutes on one core.
 extends: translation/meta-nmt
-steps: 2700
+steps: 2200
 tasks_per_step: 2
 data: {sizes: null, temperature: 2}
 episode: {shots: 600, queries: 600}
@@ -14,5 +14,5 @@ learner:
   fine_tuning: {batch: 64, every: 60}
 optimizer: {type: muon, lr: 0.008, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 50, clip: 1}
 curriculum: null
-evaluation: {every: 2700, episodes: 10}
+evaluation: {every: 2200, episodes: 10}
 variants: null
