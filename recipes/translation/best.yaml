@@ -1,4 +1,4 @@
-# Joint training on all pairs of the source languages, which takes 20 minutes on one core.
+# Joint training on all pairs of the source languages, which takes half an hour on one core.
 extends: translation/meta-nmt
 steps: 2200
 tasks_per_step: 2
