@@ -15,7 +15,7 @@ curriculum:
     difficulty: {type: resolution, sizes: [32, 48, 64, 84]}
     pacing: {type: shares, shares: [37, 30, 26, 14]}
 evaluation:
-  every: 3000
+  every: 1000
   episodes: 2000
   val_episodes: 400
   also: {5-shot: {episode.shots: 5}}
