@@ -57,10 +57,11 @@ def _training(comparison: Comparison, experiment: Experiment) -> Iterator[str | 
     unit = "episodes" if experiment.domain.episodic else "examples"
     shape = ", ".join(f"{name} {count}" for name, count in recipe.training_episode.items())
     shape = f" ({shape})" if shape else ""
-    warmup = f" and {optimizer.warmup:,} steps of warm-up" if optimizer.warmup else ""
+    warmup = [f"{optimizer.warmup:,} steps of warm-up"] if optimizer.warmup else []
     yield f". Training took {recipe.steps:,} steps of {recipe.tasks_per_step:,} {unit}{shape}, with "
     yield from _named(optimizer, "optimiser")
-    yield f" at a learning rate of {optimizer.lr:g}, a {optimizer.schedule} schedule{warmup}. "
+    rates = [f"a learning rate of {optimizer.lr:g}", f"a {optimizer.schedule} schedule", *warmup]
+    yield f" at {_listed(rates)}. "
     for name, axis in recipe.curriculum.items():
         levels = [level.name for level in experiment.scheduler.levels[name]]
         listed = _listed(levels) if len(levels) <= 6 else f"from {levels[0]} to {levels[-1]}"
@@ -107,7 +108,9 @@ def _testing(comparison: Comparison, experiment: Experiment) -> Iterator[str]:
         yield "Differences are paired, and their 95% intervals cover the choice of test data alone. "
     else:
         yield "Differences are paired, and their 95% intervals treat the seeds and the test data as crossed random "
-        yield "effects. Intervals for rivals other than the baseline are widened by Bonferroni's rule. "
+        yield "effects. "
+        if len(comparison.arms) > 2:
+            yield "Intervals for rivals other than the baseline are widened by Bonferroni's rule. "
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -108,6 +108,7 @@ def test_a_seed_that_never_arrives_leaves_no_ratio():
     baseline, fast, stuck = curve(0.2, 0.4, 0.6, 0.8), curve(0.4, 0.8), curve(0.4, 0.7)
     assert speedup([fast, fast], 2 * [baseline], True).flops.mean == pytest.approx(2)
     assert speedup([fast, stuck], 2 * [baseline], True) == Speedup(reached=1)
+    assert speedup([fast[-1:]], [baseline[-1:]], True) == Speedup(reached=1)  # One validation shows no pace.
 
 
 def test_the_interval_of_a_ratio_covers_the_truth():
