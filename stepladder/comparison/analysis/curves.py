@@ -46,17 +46,22 @@ def speedup(ours: Sequence[Curve], theirs: Sequence[Curve], higher_is_better: bo
 
     Their cost is also that of their first arrival, or a baseline that ran on after it stopped improving would make
     anything look fast. Seeds that never arrive cannot be left out of a mean, so with any of them there is none.
-    Nor is there with a single validation, from which only the ratio of the budgets would follow.
+    Nor is there if a baseline had arrived by its first validation, since it may have been there long before.
     """
     pairs = []
     for our, their in zip(ours, theirs, strict=True):
         our_cost, their_cost = (cost_to_reach(curve, their[-1].score, higher_is_better) for curve in (our, their))
         if our_cost and their_cost:
             pairs.append((their_cost, our_cost))
-    if len(pairs) < len(ours) or any(sum(point.steps > 0 for point in curve) < 2 for curve in (*ours, *theirs)):
+    if len(pairs) < len(ours) or any(_there_at_once(curve, higher_is_better) for curve in theirs):
         return Speedup(reached=len(pairs))
     return Speedup(
         reached=len(pairs),
         flops=mean_ratio([(their.flops, our.flops) for their, our in pairs]),
         seconds=mean_ratio([(their.seconds, our.seconds) for their, our in pairs]),
     )
+
+
+def _there_at_once(curve: Curve, higher_is_better: bool) -> bool:
+    first = [point for point in curve if point.steps][:1]
+    return cost_to_reach(first, curve[-1].score, higher_is_better) is not None

@@ -108,7 +108,11 @@ def test_a_seed_that_never_arrives_leaves_no_ratio():
     baseline, fast, stuck = curve(0.2, 0.4, 0.6, 0.8), curve(0.4, 0.8), curve(0.4, 0.7)
     assert speedup([fast, fast], 2 * [baseline], True).flops.mean == pytest.approx(2)
     assert speedup([fast, stuck], 2 * [baseline], True) == Speedup(reached=1)
-    assert speedup([fast[-1:]], [baseline[-1:]], True) == Speedup(reached=1)  # One validation shows no pace.
+
+
+@pytest.mark.parametrize("scores", [(0.8,), (0.8, 0.8), (0.9, 0.7, 0.8)])
+def test_a_baseline_that_had_arrived_by_its_first_validation_leaves_no_ratio(scores):
+    assert speedup([curve(0.9, 0.9)], [curve(*scores)], True) == Speedup(reached=1)
 
 
 def test_the_interval_of_a_ratio_covers_the_truth():
