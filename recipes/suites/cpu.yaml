@@ -1,4 +1,4 @@
-# Hours of work for two cores, on the data sets of docs/data.md. Budgets are cut to fit.
+# About five and a half hours for two cores, on the data sets of docs/data.md. Budgets are cut to fit.
 seeds: 1
 against: [baseline]
 comparisons:
