@@ -38,7 +38,7 @@ reference: .venv/installed
 	$(BIN)/python docs/reference.py
 
 benchmark: dev
-	set -e; for name in steps memory interfaces text translation scale; do $(BIN)/python benchmarks/$$name.py; done
+	set -e; for name in steps learner_steps memory interfaces text translation scale; do $(BIN)/python benchmarks/$$name.py; done
 	$(BIN)/python benchmarks/compiling.py vision/omniglot-ffn steps=30000
 
 $(BIN)/python:

@@ -1,5 +1,5 @@
 # Four convolutions on miniImageNet that grow wider, which takes less arithmetic than 64 channels throughout.
-# It trains for over two hours on one core.
+# It trains for about two hours on one core.
 steps: 18000
 tasks_per_step: 1
 data:
