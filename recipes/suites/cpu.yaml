@@ -20,6 +20,10 @@ comparisons:
   amazon-lstm: {recipe: text/amazon-lstm, overrides: {steps: 800, evaluation.every: 100}, seeds: 5}
   essays: {recipe: tagging/essays-small}
   syllogisms: {recipe: reasoning/syllogisms}
+  translation:
+    recipe: translation/meta-nmt
+    overrides: {steps: 1200, optimizer.lr: 0.005, evaluation: {every: 1200, episodes: 5}}
+    against: [baseline, multi-nmt, target-alone, fewer-sources]
   meta-nmt:  # MetaNMT as published, against joint training at equal compute
     recipe: translation/meta-nmt
     overrides:

@@ -1,5 +1,5 @@
 # The task of Lake et al. (2015): 20 characters of one alphabet, on the 20 alphabets that the data set keeps for tests.
-# It trains for 25 minutes on one core.
+# It trains for about 20 minutes on one core.
 steps: 7000
 tasks_per_step: 1
 data:
