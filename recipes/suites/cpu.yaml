@@ -1,4 +1,4 @@
-# About five and a half hours for two cores, on the data sets of docs/data.md. Budgets are cut to fit.
+# About six hours for two cores, on the data sets of docs/data.md. Budgets are cut to fit.
 seeds: 1
 against: [baseline]
 comparisons:
@@ -27,9 +27,9 @@ comparisons:
   meta-nmt:  # MetaNMT as published, against joint training at equal compute
     recipe: translation/meta-nmt
     overrides:
-      steps: 300
+      steps: 1000
       data.beams: 1
-      learner: &quick {test_steps: 30, fine_tuning: {every: 30}}
+      learner: &quick {test_steps: 60, fine_tuning: {every: 60}}
       optimizer: {type: muon, lr: 0.006, weight_decay: 0.05, betas: [0.9, 0.98], schedule: linear, warmup: 50, clip: 1}
       curriculum: null
       evaluation: {every: 2000, episodes: 5}
