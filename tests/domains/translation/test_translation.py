@@ -318,10 +318,10 @@ def test_an_encoder_gives_vectors_also_for_words_first_seen_in_prediction(small,
         stepladder.evaluate(tmp_path / "run")
     folder.rename(tmp_path / "gone")
     config = (predictor := stepladder.Predictor.load(tmp_path / "model")).config
-    own, _, queries, _ = config.model.sentences(config.codec.english, "", ["xxtom xxdog"], False).inputs(
+    _, queries, _, own = config.model.sentences(config.codec.english, "", ["xxtom xxdog"], False).inputs(
         np.arange(1), config.codec.own_words
     )
-    assert (own[0] > 0).tolist() == [True, False]
+    assert (own[0, :, 0] > 0).tolist() == [True, False]
     assert queries[0].float().norm(dim=1).tolist() == pytest.approx([1, 1], abs=0.01)
     assert len(list(predictor.predict(["xxdog"]))) == 1
 
