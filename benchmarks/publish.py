@@ -66,16 +66,15 @@ class Figures:
             verdict = {"better": "worse", "worse": "better"}.get(effect.verdict, effect.verdict)
             turned = {"difference": -effect.difference, "low": -effect.high, "high": -effect.low, "verdict": verdict}
             effect = effect.model_copy(update=turned)
-        return f"**{effect.verdict}**, {_difference(found.metric, effect)}"
+        return _verdict(found.metric, effect)
 
     def further(self, comparison: str, test: str, arm: str = "recipe") -> str:
         """An arm's score on a further test set."""
         score = self.comparisons[comparison].arm(arm).also[test]
         return _shown(test, score.mean, score.ci95)
 
-    def further_verdict(self, comparison: str, test: str, over: str = "equal-compute") -> str:
-        effect = self.comparisons[comparison].arm(over).also[test].effect
-        return f"**{effect.verdict}**, {_difference(test, effect)}"
+    def further_verdict(self, comparison: str, test: str) -> str:
+        return _verdict(test, self.comparisons[comparison].arm("equal-compute").also[test].effect)
 
     def arms(self, comparison: str) -> list[Arm]:
         return self.comparisons[comparison].arms
@@ -127,6 +126,10 @@ def _scale(metric: str) -> int:
 def _difference(metric: str, effect: Effect) -> str:
     scale = _scale(metric)
     return f"{scale * effect.difference:+.1f} ({scale * effect.low:+.1f} to {scale * effect.high:+.1f})"
+
+
+def _verdict(metric: str, effect: Effect) -> str:
+    return f"**{effect.verdict}**, {_difference(metric, effect)}"
 
 
 def _shown(metric: str, *numbers: float) -> str:
